@@ -1,0 +1,1 @@
+"""Turning a policy and envs into rollouts."""

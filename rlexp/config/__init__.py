@@ -1,0 +1,1 @@
+"""From overrides and presets to a checked, frozen Config."""

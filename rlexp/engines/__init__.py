@@ -1,0 +1,1 @@
+"""Networks and optimiser steps: all that differs between fused and torch."""

@@ -1,0 +1,1 @@
+"""MLPs on a CPU, compiled with Numba. Never imports torch."""

@@ -1,0 +1,28 @@
+"""The three ways in which a command ends badly, each with its exit status."""
+
+import difflib
+import signal
+from collections.abc import Iterable
+
+
+class Refusal(Exception):
+    """The input was refused. The message names the key or file. Exit status 2."""
+
+
+class RunFailure(Exception):
+    """A run failed. The first line is the cause; a traceback may follow. Exit status 1."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the work. Exit status 128 + the signal's number."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"interrupted by {signal.Signals(number).name}")
+        self.number = number
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or nothing if none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""The maths of learning, shared by both engines."""

@@ -1,0 +1,1 @@
+"""Planning many runs and executing them."""
