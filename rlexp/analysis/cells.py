@@ -1,0 +1,107 @@
+"""Groups runs into cells: one configuration, each seed at most once."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+from typing import Any
+
+from rlexp.analysis.statistics import Estimate, estimate
+from rlexp.analysis.text import ABSENT, key_name, spell
+from rlexp.record.reading import RunRecord
+
+_INCIDENTAL_KEYS = ("seed", "checkpoint_every_s", "env.timeout_s")
+_INCIDENTAL_GROUPS = ("wandb", "diagnostics")
+
+
+def defines_cell(key: str) -> bool:
+    return key not in _INCIDENTAL_KEYS and key.partition(".")[0] not in _INCIDENTAL_GROUPS
+
+
+def is_scored(run: RunRecord) -> bool:
+    """Whether the run's return is a final one. An unfinished run's is from part of the budget."""
+    return run.status == "finished" and run.number("eval_return") is not None
+
+
+def shared_cores(run: RunRecord) -> bool:
+    return bool(run.summary.get("shared_cores"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    settings: dict[str, Any]  # the config keys that define the cell
+    runs: list[RunRecord]  # one per seed, whatever its status
+    repeats: list[RunRecord]  # further runs of those seeds, which count for nothing
+
+    @cached_property
+    def finished(self) -> list[RunRecord]:
+        return [run for run in self.runs if run.status == "finished"]
+
+    @cached_property
+    def scored(self) -> list[RunRecord]:
+        return [run for run in self.runs if is_scored(run)]
+
+    @cached_property
+    def scores(self) -> list[float]:
+        return sorted(float(run.summary["eval_return"]) for run in self.scored)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return estimate(self.scores)
+
+    @cached_property
+    def timed(self) -> list[RunRecord]:
+        """The runs whose times count: those with cores of their own, unless there are none."""
+        return [run for run in self.finished if not shared_cores(run)] or self.finished
+
+    @property
+    def timed_on_shared_cores(self) -> bool:
+        return any(shared_cores(run) for run in self.timed)
+
+    def median_time(self, key: str) -> float:
+        return _median(self.timed, key)
+
+    def median_count(self, key: str) -> float:
+        return _median(self.finished, key)
+
+    def text(self, key: str) -> str:
+        return spell(self.settings[key]) if key in self.settings else ABSENT
+
+    def label(self, keys: Iterable[str]) -> str:
+        return ", ".join(f"{key_name(key)}={self.text(key)}" for key in keys)
+
+
+def group_into_cells(runs: Iterable[RunRecord]) -> list[Cell]:
+    """Runs with no readable config belong to no cell."""
+    groups: dict[frozenset[tuple[str, str]], list[RunRecord]] = defaultdict(list)
+    for run in runs:
+        if run.config:
+            settings = _settings(run.config)
+            groups[frozenset((key, spell(value)) for key, value in settings.items())].append(run)
+    return [_cell(group) for group in groups.values()]
+
+
+def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    # Null means "does not apply", as a missing key does, except as an argument to the user's env.
+    return {
+        key: value
+        for key, value in config.items()
+        if defines_cell(key) and (value not in (None, {}) or key.startswith("env.kwargs."))
+    }
+
+
+def _cell(group: list[RunRecord]) -> Cell:
+    by_seed: dict[int, RunRecord] = {}
+    repeats = []
+    # Of a seed's runs the first complete one counts. The choice never looks at the score.
+    for run in sorted(group, key=lambda run: (not is_scored(run), run.status != "finished")):
+        if by_seed.setdefault(run.config["seed"], run) is not run:
+            repeats.append(run)
+    return Cell(_settings(group[0].config), [by_seed[seed] for seed in sorted(by_seed)], repeats)
+
+
+def _median(runs: Iterable[RunRecord], key: str) -> float:
+    values = [value for run in runs if (value := run.number(key)) is not None]
+    return median(values) if values else math.nan

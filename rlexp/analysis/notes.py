@@ -1,0 +1,131 @@
+"""The sentences under the table: what else differs between cells, and what was left out."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rlexp.analysis.cells import Cell, is_scored, shared_cores
+from rlexp.analysis.comparison import Comparison
+from rlexp.analysis.keys import varying_keys
+from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL
+from rlexp.analysis.text import SYMBOLS, count, key_name, order, printable, some, spell
+
+_HELD_KEYS = ("env.id", "algo.name", "backend.name", "engine", "total_steps", *SYMBOLS)
+_HELD_KEYS += ("algo.lr", "algo.minibatch_size")
+
+
+def notes(comparison: Comparison) -> list[str]:
+    writers = (_held, _moved, _intervals, _left_out, _repeats, _timing, _skipped, _problems)
+    return [printable(note) for write in writers for note in write(comparison)]
+
+
+def _held(comparison: Comparison) -> Iterator[str]:
+    if cells := comparison.cells:
+        varying = varying_keys(cells)
+        keys = [key for key in _HELD_KEYS if key in cells[0].settings and key not in varying]
+        if keys:
+            yield f"Held fixed: {cells[0].label(keys)}."
+
+
+def _moved(comparison: Comparison) -> Iterator[str]:
+    cells = comparison.cells
+    moved = [
+        f"{key_name(key)} ({_span(cells, key)})"
+        for key in varying_keys(cells)
+        if key not in comparison.keys
+    ]
+    for key in ("env_steps", "updates", "gradient_steps"):
+        counts = [number for cell in cells if not math.isnan(number := cell.median_count(key))]
+        if len(set(counts)) > 1:
+            moved.append(f"{key.replace('_', ' ')} ({min(counts):,.0f} to {max(counts):,.0f})")
+    if moved:
+        yield f"Also differs between cells: {', '.join(moved)}."
+
+
+def _span(cells: list[Cell], key: str) -> str:
+    ordered = sorted(cells, key=lambda cell: order(cell.settings.get(key)))
+    texts = list(dict.fromkeys(cell.text(key) for cell in ordered))
+    if all(type(cell.settings.get(key)) in (int, float) for cell in cells):
+        return f"{texts[0]} to {texts[-1]}"
+    return some(texts)
+
+
+def _intervals(comparison: Comparison) -> Iterator[str]:
+    cells = comparison.cells
+    if any(0 < len(cell.scores) < MIN_SEEDS_FOR_INTERVAL for cell in cells):
+        yield f"Below {MIN_SEEDS_FOR_INTERVAL} seeds there is no interval; the runs are shown."
+    if any(math.isclose(cell.estimate.low, cell.estimate.high) for cell in cells):
+        yield (
+            "An interval of no width means that the middle seeds tied, as at a cap on the score. "
+            "It does not mean certainty: see the worst seed."
+        )
+
+
+def _left_out(comparison: Comparison) -> Iterator[str]:
+    repeats = {run.dir for cell in comparison.cells for run in cell.repeats}
+    reasons = []
+    for run in comparison.runs:
+        if not is_scored(run):
+            state = "finished with no evaluation return" if run.status == "finished" else run.status
+            repeat = " (another run has the same config and seed)" if run.dir in repeats else ""
+            reasons.append((run.dir, state + repeat + (f": {run.cause}" if run.cause else "")))
+    for reason, folders in _by_text(reasons).items():
+        yield f"Not in the IQM, {count(len(folders), 'run')} {reason} [{some(folders)}]"
+
+
+def _repeats(comparison: Comparison) -> Iterator[str]:
+    if twice := len(set(comparison.reached_twice)):
+        yield f"{count(twice, 'run folder')} came up more than once; each is counted once."
+    repeats = []
+    for cell in comparison.cells:
+        counted = {run.config["seed"]: run.number("eval_return") for run in cell.runs}
+        for run in filter(is_scored, cell.repeats):
+            agrees = run.number("eval_return") == counted[run.config["seed"]]
+            repeats.append((run.dir, "the same return" if agrees else "a different return"))
+    for outcome, folders in _by_text(repeats).items():
+        yield (
+            f"Not counted as extra seeds, {count(len(folders), 'repeat')} of a config and seed "
+            f"found earlier, with {outcome} [{some(folders)}]"
+        )
+
+
+def _timing(comparison: Comparison) -> Iterator[str]:
+    cells = comparison.cells
+    if any(cell.timed_on_shared_cores for cell in cells):
+        yield "* Timed on shared cores. Do not rank these times against unmarked ones."
+    mixed = [cell for cell in cells if len(cell.timed) < len(cell.finished)]
+    if shared := [str(run.dir) for cell in mixed for run in cell.finished if shared_cores(run)]:
+        yield f"† Times leave out {count(len(shared), 'run')} that shared cores [{some(shared)}]"
+    finished = [run for cell in cells for run in cell.finished]
+    for key, what in (("provenance.cpu", "CPUs"), ("provenance.git_commit", "git commits")):
+        values = {spell(run.summary[key]) for run in finished if run.summary.get(key)}
+        if len(values) > 1:
+            yield f"These runs come from different {what}: {some(sorted(values))}."
+
+
+def _skipped(comparison: Comparison) -> Iterator[str]:
+    skipped = [
+        (_overrides(cell.get("overrides")), str(cell.get("reason")))
+        for sweep in comparison.sweeps
+        for cell in sweep.skipped
+    ]
+    for reason, overrides in _by_text(skipped).items():
+        yield f"Skipped by the sweep: {reason} [{some(overrides, limit=2)}]"
+
+
+def _overrides(overrides: object) -> str:
+    return " ".join(map(str, overrides)) if isinstance(overrides, list) else str(overrides)
+
+
+def _problems(comparison: Comparison) -> Iterator[str]:
+    for problem, folders in _by_text(comparison.problems).items():
+        yield f"Read in part: {problem} [{some(folders)}]"
+
+
+def _by_text(pairs: Iterable[tuple[Path | str, str]]) -> dict[str, list[str]]:
+    """Gathers the places of which the same is said, so that 100 like failures make one note."""
+    places = defaultdict(list)
+    for place, text in pairs:
+        places[text].append(str(place))
+    return places

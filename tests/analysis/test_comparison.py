@@ -1,0 +1,96 @@
+import shutil
+
+import pytest
+from analysis.synthetic_runs import write_cell, write_run, write_sweep
+
+from rlexp.analysis.comparison import compare
+from rlexp.analysis.notes import notes
+from rlexp.analysis.runs import load_runs
+from rlexp.analysis.tables import cells_frame
+from rlexp.errors import Refusal
+
+
+def analyse(*dirs):
+    comparison = compare(dirs)
+    return cells_frame(comparison).to_dict("records"), "\n".join(notes(comparison))
+
+
+def test_cells_are_named_by_the_axes_and_say_what_moved(tmp_path):
+    write_sweep(tmp_path, {"num_envs": [16, 4], "seed": [0]}, [{"overrides": [], "reason": "odd"}])
+    write_cell(tmp_path / "a", [1, 2, 3, 7, 100], num_envs=16)
+    write_cell(tmp_path / "b", [5], num_envs=4)
+    cells, text = analyse(tmp_path)
+    assert [(c["num_envs"], c["seeds"], c["iqm"]) for c in cells] == [(4, 1, 5), (16, 5, 4)]
+    assert "T (32 to 128)" in text
+    assert "Skipped by the sweep: odd" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "keys"),
+    [
+        ({"env__id": "Acrobot-v1"}, ["env.id"]),
+        ({"env__kwargs__gravity": None}, ["env.kwargs.gravity"]),
+        ({"network__hidden": [64]}, ["network.hidden"]),
+        ({"algo__name": "a2c", "algo__lr": 0.1}, ["algo.name"]),
+        ({"wandb__group": "x", "env__timeout_s": 1, "algo__clip": None}, []),
+    ],
+)
+def test_only_settings_that_matter_split_cells(tmp_path, change, keys):
+    write_run(tmp_path / "a")
+    write_run(tmp_path / "b", seed=1, **change)
+    comparison = compare([tmp_path])
+    assert (comparison.keys, len(comparison.cells)) == (keys, 2 if keys else 1)
+
+
+def test_copies_and_repeats_are_never_extra_seeds(tmp_path):
+    write_run(tmp_path / "0", summary={"status": "failed"})
+    write_cell(tmp_path / "a", [1, 2, 3])
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    write_run(tmp_path / "c", returns=[900.0])
+    [cell], text = analyse(tmp_path, tmp_path / "a")
+    assert (cell["seeds"], cell["iqm"], cell["repeats"]) == (3, 2, 5)
+    assert "3 repeats" in text and "a different return" in text and "more than once" in text
+    assert load_runs(tmp_path, tmp_path).counted.sum() == 3
+
+
+def test_runs_without_a_final_score_are_counted_but_not_pooled(tmp_path):
+    write_cell(tmp_path, [1, 3])
+    write_run(tmp_path / "f", seed=2, summary={"status": "failed", "error": "env died\ntrace"})
+    write_run(tmp_path / "i", seed=3, summary={"status": "interrupted"})
+    write_run(tmp_path / "n", seed=4, returns=[float("nan")])
+    (write_run(tmp_path / "s", seed=5) / "summary.json").write_text("{")
+    (write_run(tmp_path / "y", seed=6) / "config.yaml").write_text("!!python/name:os.getcwd")
+    [cell], text = analyse(tmp_path)
+    assert (cell["seeds"], cell["iqm"]) == (2, 2)
+    assert [cell[key] for key in ("failed", "unfinished", "unevaluated", "damaged")] == [1] * 4
+    assert "failed: env died [" in text and "config.yaml cannot be parsed" in text
+    assert len(load_runs(tmp_path)) == 7
+
+
+def test_times_on_shared_cores_are_not_pooled_with_the_rest(tmp_path):
+    write_run(tmp_path / "own", seconds=1)
+    write_run(tmp_path / "shared", seed=1, seconds=8, summary={"shared_cores": True})
+    comparison = compare([tmp_path])
+    [cell], text = analyse(tmp_path)
+    assert (cell["seeds"], cell["steps_per_second"], cell["shared_cores"]) == (2, 4096, False)
+    assert len(comparison.curves_along(comparison.cells[0], "train_seconds")) == 1
+    assert "leave out 1 run" in text
+    assert analyse(tmp_path / "shared")[0][0]["shared_cores"]
+
+
+def test_a_torn_line_and_a_null_leave_the_rest_of_the_curve(tmp_path):
+    run = write_run(tmp_path / "run", returns=[1.0, None, 3.0])
+    with (run / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"env_steps": 40')
+    assert compare([run]).curves[run].returns.tolist() == [1, 3]
+    text = analyse(run)[1]
+    assert "half-written" in text and "1 evaluation with null" in text
+
+
+def test_missing_empty_and_newer_folders_are_refused_by_name(tmp_path):
+    good = write_run(tmp_path / "good")
+    write_run(tmp_path / "newer", summary={"format": 2})
+    (tmp_path / "vacant").mkdir()
+    for name in ("absent", "vacant", "newer"):
+        with pytest.raises(Refusal, match=f"/{name}"):
+            compare([good, tmp_path / name])
