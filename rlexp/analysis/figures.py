@@ -159,7 +159,7 @@ def _tooltip() -> list[alt.Tooltip]:
 
 def _caption(plot: EnvPlot, views: Sequence[str]) -> list[str]:
     """What a reader who has only the figure needs to know."""
-    seeds = sorted({len(cell.scores) for cell in plot.cells})
+    seeds = sorted({len(cell.scores) for cell in plot.cells if cell.scores})
     over = count(seeds[0], "seed") if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]} seeds"
     lines = [f"Interquartile mean over {over}."]
     if seeds[-1] >= MIN_SEEDS_FOR_INTERVAL:
@@ -167,7 +167,12 @@ def _caption(plot: EnvPlot, views: Sequence[str]) -> list[str]:
     if FINAL in views:
         lines[0] += " Circles: single seeds."
     if any(row["kind"] == "run" for view in views if view != FINAL for row in plot.rows[view]):
-        lines.append("Thin lines: single runs, where there is no interval.")
+        lines.append(
+            "Thin lines: single runs, where they are too few for a band or do not overlap."
+        )
+    estimates = [row for view in views for row in plot.rows[view] if row["kind"] == "iqm"]
+    if any(row.get("tied") for row in estimates):
+        lines.append("No shading where all seeds tie: they are too few to give an interval.")
     if left_out := sum(len(cell.runs) - len(cell.scores) for cell in plot.cells):
         lines.append(f"Not shown: {count(left_out, 'run')} with no final evaluation.")
     if plot.missing_curves:

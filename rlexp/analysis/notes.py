@@ -8,7 +8,7 @@ from pathlib import Path
 from rlexp.analysis.cells import Cell, is_scored, shared_cores
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.keys import varying_keys
-from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL
+from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, MIN_SEEDS_TO_SEE_TAILS
 from rlexp.analysis.text import SYMBOLS, count, key_name, order, printable, some, spell
 
 _HELD_KEYS = ("env.id", "algo.name", "backend.name", "engine", "total_steps", *SYMBOLS)
@@ -55,10 +55,21 @@ def _intervals(comparison: Comparison) -> Iterator[str]:
     cells = comparison.cells
     if any(0 < len(cell.scores) < MIN_SEEDS_FOR_INTERVAL for cell in cells):
         yield f"Below {MIN_SEEDS_FOR_INTERVAL} seeds there is no interval; the runs are shown."
+    few = [c for c in cells if MIN_SEEDS_FOR_INTERVAL <= len(c.scores) < MIN_SEEDS_TO_SEE_TAILS]
+    if any(not math.isnan(cell.estimate.low) for cell in few):
+        yield (
+            f"Below {MIN_SEEDS_TO_SEE_TAILS} seeds the interval is widened, and can pass the "
+            "scores that are possible. It can still miss a far-off outcome that no seed reached."
+        )
+    if any(math.isnan(cell.estimate.low) for cell in few):
+        yield (
+            f"All tied: there is no interval, as fewer than {MIN_SEEDS_TO_SEE_TAILS} seeds can "
+            "easily tie even if a quarter of runs would score otherwise."
+        )
     if any(math.isclose(cell.estimate.low, cell.estimate.high) for cell in cells):
         yield (
-            "An interval of no width means that the middle seeds tied, as at a cap on the score. "
-            "It does not mean certainty: see the worst seed."
+            "An interval of no width means that all or most seeds tied, as at a cap on the score. "
+            "It does not mean that every run would."
         )
 
 

@@ -94,7 +94,8 @@ def _final_rows(cell: Cell) -> Iterator[Row]:
         seed, score = run.config["seed"], run.number("eval_return")
         yield {"kind": "run", "seed": seed, "offset": offset, "y": score}
     if cell.scores:
-        yield _estimate_row(cell.estimate.iqm, cell.estimate.low, cell.estimate.high)
+        estimate = cell.estimate
+        yield _estimate_row(len(cell.scores), estimate.iqm, estimate.low, estimate.high)
 
 
 def _curve_rows(comparison: Comparison, cell: Cell, axis: str) -> Iterator[Row]:
@@ -104,13 +105,15 @@ def _curve_rows(comparison: Comparison, cell: Cell, axis: str) -> Iterator[Row]:
     shared = axis == "train_seconds" and cell.timed_on_shared_cores
     grid, estimate = combine(curves, axis)
     for x, *values in zip(grid, estimate.iqm, estimate.low, estimate.high, strict=True):
-        yield _estimate_row(*values) | {"x": float(x), "shared": shared}
+        yield _estimate_row(len(curves), *values) | {"x": float(x), "shared": shared}
     if len(curves) < MIN_SEEDS_FOR_INTERVAL or not len(grid):
         for index, curve in enumerate(curves):
             for x, y in zip(curve.positions[axis].tolist(), curve.returns.tolist(), strict=True):
                 yield {"kind": "run", "run": index, "x": x, "y": y, "shared": shared}
 
 
-def _estimate_row(iqm: Any, low: Any, high: Any) -> Row:
-    interval = {} if math.isnan(low) else {"low": float(low), "high": float(high)}
-    return {"kind": "iqm", "y": float(iqm), **interval}
+def _estimate_row(seeds: int, iqm: Any, low: Any, high: Any) -> Row:
+    row = {"kind": "iqm", "y": float(iqm)}
+    if math.isnan(low):
+        return row | {"tied": seeds >= MIN_SEEDS_FOR_INTERVAL}
+    return row | {"low": float(low), "high": float(high)}

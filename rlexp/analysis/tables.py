@@ -93,8 +93,10 @@ def _results(cell: Cell, decimals: int) -> tuple[str, str, str, str, str]:
 
     scores, estimate = cell.scores, cell.estimate
     seeds = f"{len(scores)}" + (f"/{len(cell.runs)}" if len(scores) < len(cell.runs) else "")
-    if len(scores) >= MIN_SEEDS_FOR_INTERVAL:
+    if not math.isnan(estimate.low):
         spread = f"{number(estimate.low)} to {number(estimate.high)}"
+    elif len(scores) >= MIN_SEEDS_FOR_INTERVAL:
+        spread = "all tied"
     else:
         spread = f"runs: {', '.join(map(number, scores))}" if scores else ABSENT
     worst = number(min(scores, default=math.nan))

@@ -9,7 +9,7 @@ def test_report_prints_whole_numbers_in_80_columns_and_writes_its_files(
     tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setenv("COLUMNS", "80")
-    write_cell(tmp_path / "a", [-12345] * 5, algo__name="a2c", network__hidden=[256, 256, 256])
+    write_cell(tmp_path / "a", [-12345] * 10, algo__name="a2c", network__hidden=[256, 256, 256])
     write_cell(tmp_path / "b", [-20001, -20003], network__hidden=[256, 256, 256])
     write_cell(tmp_path / "c", [-7], num_envs=16)
     write_cell(tmp_path / "d", [-7], num_envs=16, network__hidden=[8])
@@ -21,6 +21,17 @@ def test_report_prints_whole_numbers_in_80_columns_and_writes_its_files(
     assert pd.read_csv(folder / "cells.csv").iqm.tolist() == [-12345, -20002, -7, -7]
     assert (folder / "comparison.png").read_bytes().startswith(b"\x89PNG")
     assert "Training time (s)" in (folder / "comparison.svg").read_text()
+
+
+def test_tied_seeds_are_not_shown_as_certain(tmp_path, capsys):
+    write_cell(tmp_path, [500] * 5)
+    write_run(tmp_path / "other", num_envs=16, summary={"status": "failed"})
+    folder = report([tmp_path])
+    printed = capsys.readouterr().out
+    assert "all tied" in printed and "All tied: there is no interval" in printed
+    assert pd.read_csv(folder / "cells.csv").iqm_low.isna().all()
+    figure = (folder / "comparison.svg").read_text()
+    assert "No shading where all seeds tie" in figure and "mean over 5 seeds" in figure
 
 
 def test_users_text_stays_text(tmp_path, capsys):

@@ -1,33 +1,71 @@
 import numpy as np
 import pytest
+from analysis.coverage_study import (
+    DESIGN,
+    HELD_OUT,
+    capped,
+    coverage,
+    draw,
+    trimmed_t_interval,
+    two_modes,
+    width,
+)
 
 from rlexp.analysis.curves import Curve, combine
 from rlexp.analysis.statistics import estimate
 
+SEEDS = [5, 6, 7, 8, 9, 10, 20, 50]
+POPULATIONS = DESIGN | HELD_OUT | {"74% at a cap": capped(0.74)}
+
 
 def test_iqm_and_interval_match_a_hand_calculation():
-    # Winsorised, the scores are 2, 2, 3, 7, 7, with variance 6.7; t(0.975, 2) is 4.3027.
+    # The window slides 1.96 * 0.5 / sqrt(5) = 0.4383, which leaves 0.1117 of its 0.5 on the second
+    # score from the end. The margin is 0.7 of the range.
     result = estimate([100, 2, 3, 7, -50])
-    half_width = 4.3027 * np.sqrt(6.7 / 5) / 0.5
     assert result.iqm == 4
-    assert (result.low, result.high) == pytest.approx((4 - half_width, 4 + half_width), abs=1e-3)
+    assert result.low == pytest.approx(-50 + 0.2235 * 52 - 105, abs=0.01)
+    assert result.high == pytest.approx(100 - 0.2235 * 93 + 105, abs=0.01)
 
 
-@pytest.mark.parametrize("seeds", range(5, 14))
-def test_interval_is_centred_on_the_iqm(seeds):
-    result = estimate(np.random.default_rng(0).lognormal(size=seeds))
-    assert (result.low + result.high) / 2 == pytest.approx(result.iqm)
+@pytest.mark.parametrize("name", POPULATIONS)
+def test_interval_covers_the_true_iqm(name):
+    covered = {seeds: coverage(POPULATIONS[name], seeds, 10_000) for seeds in SEEDS}
+    assert min(covered.values()) >= 0.9, covered
 
 
 @pytest.mark.parametrize("seeds", [5, 10])
-def test_interval_covers_the_truth_on_normal_scores(seeds):
-    result = estimate(np.random.default_rng(0).normal(size=(seeds, 2000)))
-    assert 0.93 < np.mean((result.low <= 0) & (result.high >= 0)) < 0.98
+@pytest.mark.parametrize("population", [capped(0.7), two_modes(0.3, 15)])
+def test_a_plain_t_interval_fails_the_same_check(population, seeds):
+    assert coverage(population, seeds, 500, trimmed_t_interval) < 0.85
 
 
-def test_identical_scores_give_a_number_and_four_seeds_give_no_interval():
-    assert estimate([500] * 5).low == 500
+@pytest.mark.parametrize("seeds", SEEDS)
+def test_interval_is_not_much_wider_than_the_t_interval_on_normal_scores(seeds):
+    assert width(seeds, 1000) < 1.45 * width(seeds, 1000, trimmed_t_interval)
+
+
+def test_four_times_the_seeds_halve_the_width():
+    assert width(25, 1000) / width(100, 1000) == pytest.approx(2, rel=0.1)
+
+
+@pytest.mark.parametrize("seeds", [9, 10, 20, 50])
+def test_interval_holds_the_iqm_and_stays_within_the_scores(seeds):
+    scores = draw(capped(0.8), seeds, 1000)
+    result = estimate(scores)
+    in_order = [scores.min(axis=0), result.low, result.iqm, result.high, scores.max(axis=0)]
+    assert np.all(np.diff(in_order, axis=0) >= 0)
+
+
+def test_one_failed_seed_opens_the_interval_but_not_past_a_shared_cap():
+    result = estimate([20, 500, 500, 500, 500])
+    assert result.low <= 20 and result.high == 500
+
+
+def test_too_few_seeds_give_no_interval_and_ties_need_more():
     assert np.isnan(estimate([1, 2, 3, 4]).low)
+    few, enough = estimate([500] * 8), estimate([500] * 9)
+    assert few.iqm == 500 and np.isnan([few.low, few.high]).all()
+    assert (enough.low, enough.high) == (500, 500)
 
 
 def test_curves_are_combined_only_where_every_run_has_data():
