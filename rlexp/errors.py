@@ -2,6 +2,7 @@
 
 import difflib
 import signal
+import traceback
 from collections.abc import Iterable
 
 
@@ -12,6 +13,10 @@ class Refusal(Exception):
 class RunFailure(Exception):
     """A run failed. The first line is the cause; a traceback may follow. Exit status 1."""
 
+    @property
+    def cause(self) -> str:
+        return str(self).partition("\n")[0]
+
 
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the work. Exit status 128 + the signal's number."""
@@ -19,6 +24,15 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
         super().__init__(f"interrupted by {signal.Signals(number).name}")
         self.number = number
+
+
+def as_failure(error: BaseException, where: str = "") -> RunFailure:
+    """Any error as text that can cross processes: where, the cause, then its own traceback."""
+    if isinstance(error, RunFailure):
+        return error
+    cause = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
+    details = "".join(traceback.format_exception(error)).rstrip()
+    return RunFailure(f"{where}{': ' if where else ''}{cause}\n{details}")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -111,6 +112,26 @@ def read_run(folder: Path) -> RunRecord:
     except Damaged as damage:
         summary = {"status": DAMAGED, "error": str(damage)}
     return RunRecord(folder, config, summary)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """As it is stored, for callers that cannot go on without it."""
+    with _refusing(folder):
+        return _read_versioned(folder / SUMMARY)
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """As it is stored, for callers that cannot go on without it."""
+    with _refusing(folder):
+        return _read_mapping(folder / CONFIG, lambda text: yaml.load(text, Loader=yaml.CSafeLoader))
+
+
+@contextmanager
+def _refusing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as damage:
+        raise Refusal(f"{folder} is not a whole run folder: {damage}.") from None
 
 
 def read_sweep(folder: Path) -> SweepRecord:

@@ -1,0 +1,2 @@
+# Every env copy in the trainer's own process.
+name: sync

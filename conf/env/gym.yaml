@@ -1,0 +1,2 @@
+# Any env, untuned. Name it with env.id.
+name: gym

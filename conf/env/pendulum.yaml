@@ -1,0 +1,8 @@
+# @package _global_
+total_steps: 500_000
+env:
+  name: pendulum
+  id: Pendulum-v1
+eval:
+  points: 25
+  episodes: 20

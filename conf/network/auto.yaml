@@ -1,0 +1,2 @@
+# Chosen for the env; today always the MLP.
+name: auto

@@ -1,0 +1,43 @@
+"""`rlexp COMMAND ...`: finds the command, and turns the way it ended into an exit status."""
+
+import os
+import sys
+from importlib import import_module
+
+from rlexp.cli.exits import exiting_on_error
+from rlexp.errors import Refusal, suggest
+from rlexp.processes.cores import ONE_THREAD
+
+COMMANDS = {
+    "train": "Make one run.",
+    "sweep": "Make a run for each combination of values, and compare them.",
+    "report": "Compare recorded runs: a table, figures and CSV files.",
+}
+
+USAGE = (
+    "usage: rlexp COMMAND [ARGUMENTS]\n\n"
+    + "".join(f"  {name:8}{summary}\n" for name, summary in COMMANDS.items())
+    + "\nFor example: rlexp sweep algo=ppo env=cartpole num_envs=1,4,16 seed=0,1,2,3,4\n"
+    "`rlexp COMMAND --help` says more."
+)
+
+
+def main() -> int:
+    os.environ.update(ONE_THREAD)  # Before NumPy starts threads that nothing will use.
+    with exiting_on_error():
+        return _dispatch(sys.argv[1:])
+
+
+def _dispatch(argv: list[str]) -> int:
+    if not argv or argv[0] in ("-h", "--help"):
+        print(USAGE)
+        return 0
+    if argv[0] == "--version":
+        print(import_module("importlib.metadata").version("rlexp"))
+        return 0
+    # Shell completion calls the bare program with Hydra's options.
+    command, *rest = ["train", *argv] if argv[0].startswith("-") or "=" in argv[0] else argv
+    if command not in COMMANDS:
+        hint = suggest(command, COMMANDS) or f" Choose from {', '.join(COMMANDS)}."
+        raise Refusal(f"{command} is not a command.{hint}")
+    return import_module(f"rlexp.cli.{command}").main(rest)

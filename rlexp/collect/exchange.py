@@ -1,0 +1,70 @@
+"""What passes between the trainer and its runners: weights one way, rollouts the other."""
+
+import numpy as np
+
+from rlexp.arrays import Fields
+from rlexp.collect.policy import Policy
+from rlexp.collect.rollout import Rollout
+from rlexp.processes.shared import SharedArrays
+
+
+class WeightBoard:
+    """The latest few versions of the policy. Under its lock, none is ever seen half-written."""
+
+    def __init__(self, policy: Policy, kept: int) -> None:
+        fields = {name: ((kept, *a.shape), a.dtype) for name, a in policy.published().items()}
+        self.shared = SharedArrays({**fields, "latest": ((1,), np.int64)})
+        self._kept = kept
+
+    def publish(self, policy: Policy, version: int) -> None:
+        with self.shared.locked():
+            for name, array in policy.published().items():
+                self.shared[name][version % self._kept] = array
+            self.shared["latest"][0] = version
+
+    def fetch(self, policy: Policy, version: int | None) -> int:
+        """Load this version, or the latest if None, and say which it was."""
+        with self.shared.locked():
+            latest = int(self.shared["latest"][0])
+            version = latest if version is None else version
+            assert 0 <= latest - version < self._kept
+            for name, array in policy.published().items():
+                array[...] = self.shared[name][version % self._kept]
+        return version
+
+
+class RolloutQueue:
+    """One runner's bounded FIFO. The runner puts only when it has been told that there is room."""
+
+    def __init__(self, fields: Fields, capacity: int) -> None:
+        self.capacity = capacity
+        self.shared = SharedArrays(
+            {
+                **{name: ((capacity, *shape), dtype) for name, (shape, dtype) in fields.items()},
+                "seconds": ((capacity, 2), np.float64),  # Spent acting and stepping.
+                "counts": ((2,), np.int64),  # Put and taken.
+                "frozen_seconds": ((1,), np.float64),  # How long the runner has been held still.
+            }
+        )
+
+    def put(self, rollout: Rollout, seconds: list[float]) -> None:
+        with self.shared.locked():
+            counts = self.shared["counts"]
+            assert counts[0] - counts[1] < self.capacity
+            slot = counts[0] % self.capacity
+            self._slot(slot).fill(slice(None), rollout)
+            self.shared["seconds"][slot] = seconds
+            counts[0] += 1
+
+    def take(self, into: Rollout, copies: slice) -> list[float]:
+        """Move the oldest rollout into these columns, and return its seconds."""
+        with self.shared.locked():
+            counts = self.shared["counts"]
+            slot = counts[1] % self.capacity
+            into.fill(copies, self._slot(slot))
+            counts[1] += 1
+            return self.shared["seconds"][slot].tolist()
+
+    def _slot(self, slot: int) -> Rollout:
+        arrays = self.shared.arrays
+        return Rollout(*[arrays[name][slot] for name in Rollout._fields])

@@ -1,0 +1,86 @@
+"""A policy is a network and the normaliser in front of it. An actor draws actions from one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlexp.arrays import Array, zeros
+from rlexp.compiled import expose_methods, interpreted, jit
+from rlexp.config.schema import Config
+from rlexp.engines.network import POLICY, Network, build_network, is_compiled
+from rlexp.envs.spaces import Spaces
+from rlexp.errors import RunFailure
+from rlexp.learn.distribution import row_size, sample
+from rlexp.learn.normalizer import Normalizer
+from rlexp.noise import fold
+
+NORMALIZED_LIMIT = 10.0  # Normalised observations and rewards are clipped to ± this.
+
+expose_methods("normalize", "act")
+
+
+class Policy(NamedTuple):
+    network: Network
+    normalizer: Normalizer
+
+    @classmethod
+    def blank(cls, config: Config, spaces: Spaces) -> "Policy":
+        limit = NORMALIZED_LIMIT if normalizes_obs(config, spaces) else math.inf
+        network = build_network(config.engine, config.network, spaces)
+        return cls(network, Normalizer.fresh(spaces.obs_size, limit))
+
+    def published(self) -> dict[str, Array]:
+        """All that another process needs in order to act the same."""
+        return {"weights": self.network.weights, "affine": self.normalizer.affine}
+
+
+def normalizes_obs(config: Config, spaces: Spaces) -> bool:
+    return config.env.normalize_obs and not spaces.obs_choices  # One-hot rows need no scaling.
+
+
+class Sampler(NamedTuple):
+    choices: int
+    deterministic: bool
+    key: int
+    first_copy: int
+    work: Array
+
+
+class Actor(NamedTuple):
+    """Acts for a batch of copies. Its draws depend on the key, the copy and the step alone."""
+
+    network: Network
+    normalizer: Normalizer
+    sampler: Sampler
+    inputs: Array
+    outputs: Array
+
+    @jit
+    def act(self, obs: Array, step: int, action: Array, log_prob: Array) -> None:
+        self.normalizer.normalize(obs, self.inputs)
+        self.network.predict(self.inputs, self.outputs, np.int64(POLICY))
+        _draw(self.sampler, self.outputs, step, action, log_prob)
+
+
+class _InterpretedActor(Actor):
+    act = interpreted(Actor.act)
+
+
+@jit
+def _draw(sampler: Sampler, outputs: Array, step: int, action: Array, log_prob: Array) -> None:
+    choices, deterministic, key, first_copy, work = sampler
+    for i in range(len(outputs)):
+        draw = fold(fold(key, first_copy + i), step)
+        log_prob[i] = sample(choices, outputs[i], draw, deterministic, action[i], work)
+        if not math.isfinite(log_prob[i]):
+            raise RunFailure("training diverged: the policy's outputs are not finite")
+
+
+def make_actor(
+    policy: Policy, spaces: Spaces, key: int, copies: range, deterministic: bool = False
+) -> Actor:
+    row = row_size(spaces)
+    sampler = Sampler(spaces.action_choices, deterministic, key, copies.start, zeros(row))
+    kind = Actor if is_compiled(policy.network) else _InterpretedActor
+    return kind(*policy, sampler, zeros(len(copies), spaces.obs_size), zeros(len(copies), row))

@@ -1,0 +1,35 @@
+"""Reading the YAML files that users write."""
+
+from pathlib import Path
+
+import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra.plugins.config_source import ConfigLoadError, ConfigResult
+from omegaconf import OmegaConf
+
+from rlexp.errors import Refusal
+
+MAX_BYTES = 1_000_000
+
+
+class UserFiles(FileConfigSource):
+    """Hydra's file source, except that a byte-order mark does not hide the `# @package` line."""
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        if not path.is_file():
+            raise ConfigLoadError(f"Config not found : {path}")
+        if path.stat().st_size > MAX_BYTES:
+            raise Refusal(f"{path} is over the limit of 1 MB for a config file.")
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            config = OmegaConf.create(text)
+        except UnicodeDecodeError:
+            raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except (yaml.YAMLError, AssertionError, RecursionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            where = f", line {mark.line + 1}" if mark else ""
+            problem = getattr(error, "problem", None) or "it is not a YAML mapping"
+            raise Refusal(f"{path}{where}: {problem}.") from None
+        header = self._get_header_dict(text[:512])
+        return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", config, header)

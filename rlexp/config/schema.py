@@ -1,0 +1,138 @@
+"""Every key, with its type, range and default. Presets in conf/ state only what differs."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue, with_config
+
+from rlexp.config.values import (
+    AnyCase,
+    Count,
+    Fraction,
+    NonNegative,
+    Positive,
+    Real,
+    Text,
+    Whole,
+    Width,
+)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What presets suggest for the keys that are tied to each other, where the user is silent."""
+
+    num_envs: Count | None = None
+    steps_per_update: Count | None = None
+    minibatch_size: Count | None = None
+
+
+@dataclass(frozen=True)
+class Algo:
+    name: Text = "custom"
+    objective: Annotated[Literal["clip", "policy_gradient"], AnyCase] = "clip"
+    optimizer: Annotated[Literal["adam", "rmsprop"], AnyCase] = "adam"
+    optimizer_eps: Positive = 1e-5
+    lr: NonNegative = 3e-4
+    lr_schedule: Annotated[Literal["linear", "constant"], AnyCase] = "linear"
+    gamma: Fraction = 0.99
+    gae_lambda: Fraction = 0.95
+    epochs: Count = 1
+    minibatch_size: Count | None = None
+    num_minibatches: Count | None = None
+    clip: Positive | None = 0.2
+    entropy_coef: NonNegative = 0.0
+    value_coef: NonNegative = 0.5
+    max_grad_norm: Positive | None = 0.5
+    normalize_advantages: bool = True
+    correction: Annotated[Literal["auto", "vtrace", "none"], AnyCase] = "auto"
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: Annotated[Literal["sync", "async", "runners"], AnyCase] = "sync"
+    lag: Annotated[Whole | Literal["free"] | None, AnyCase] = 1
+    queue_size: Count | None = 2
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    id: Text
+    kwargs: dict[str, JsonValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Env:
+    name: Text = "gym"
+    id: Text = "CartPole-v1"
+    kwargs: dict[str, JsonValue] = field(default_factory=dict)
+    wrappers: tuple[Text | Wrapper, ...] = ()
+    max_episode_steps: Count | None = None
+    normalize_obs: bool = True
+    normalize_reward: bool = True
+    compiled: Annotated[Literal["auto"] | bool, AnyCase] = "auto"
+    timeout_s: Positive = 300.0
+
+
+@dataclass(frozen=True)
+class Network:
+    name: Annotated[Literal["auto", "mlp"], AnyCase] = "auto"
+    hidden: Annotated[tuple[Width, ...], Field(max_length=64)] = (64, 64)
+    activation: Annotated[Literal["tanh", "relu"], AnyCase] = "tanh"
+    shared: bool = False
+    log_std_init: Annotated[Real, Field(ge=-20, le=20)] = 0.0
+
+
+@dataclass(frozen=True)
+class Eval:
+    points: Annotated[Whole, Field(le=500)] = 10
+    episodes: Count = 10
+    deterministic: bool = False
+    max_episode_steps: Count = 100_000
+
+
+@dataclass(frozen=True)
+class Wandb:
+    mode: Annotated[Literal["auto", "online", "offline", "disabled"], AnyCase] = "auto"
+    project: Text | None = None
+    entity: Text | None = None
+    group: Text | None = None
+    tags: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Launcher:
+    name: Annotated[Literal["local"], AnyCase] = "local"
+    parallel: Count | None = None
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Config:
+    """As composed it may hold `auto` and gaps; `rlexp.config.resolve` fills them in."""
+
+    seed: Whole = 0
+    total_steps: Count = 500_000
+    num_envs: Count | None = None
+    steps_per_update: Count | None = None
+    samples_per_update: Count | None = None
+    num_workers: Whole | None = None
+    engine: Annotated[Literal["auto", "fused", "torch"], AnyCase] = "auto"
+    device: Annotated[Literal["auto", "cpu"], AnyCase] = "auto"
+    checkpoint_every_s: Positive = 60.0
+    algo: Algo = Algo()
+    backend: Backend = Backend()
+    env: Env = field(default_factory=Env)
+    network: Network = Network()
+    eval: Eval = Eval()
+    wandb: Wandb = Wandb()
+    preset: Preset = Preset()
+    launcher: Launcher = Launcher()
+    output_dir: Text | None = None
+    dry_run: bool = False
+
+
+# These say how a run came about and not what it is, so its config.yaml leaves them out.
+UNRECORDED_KEYS = ("preset", "launcher", "output_dir", "dry_run")
+
+Tree = dict[str, Any]  # A config as plain nested containers.

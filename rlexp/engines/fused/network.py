@@ -1,0 +1,177 @@
+"""The MLP's forward and backward pass, a block of samples at a time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlexp.arrays import Array, zeros
+from rlexp.compiled import inner, jit
+from rlexp.config.schema import Network
+from rlexp.engines.fused.kernels import activate, dot, product, through_activation, transpose
+from rlexp.engines.fused.layout import BLOCK, lay_out, name_layers
+from rlexp.engines.mlp import towers
+from rlexp.engines.network import POLICY, VALUE
+from rlexp.engines.simd import padded
+from rlexp.envs.spaces import Spaces
+from rlexp.learn.distribution import chain, row_size, score
+from rlexp.learn.objective import Batch, Coefficients, Terms, objective
+
+# Numba would compile `product` again for each literal among its arguments.
+_ZERO, _ONE = np.int64(0), np.int64(1)
+
+
+class FusedNetwork(NamedTuple):
+    """A `Network` that kernels can call."""
+
+    weights: Array
+    gradient: Array
+    layers: Array
+    relu: bool
+    choices: int
+    log_std: int  # Offset among the weights.
+    log_stds: int  # How many; 0 for Discrete actions.
+    transposed: Array  # The inner layers' matrices, for the backward pass.
+    zero_row: Array
+    activations: Array  # [2, ·]: a block's activations, and the loss's slopes in them.
+    outputs: Array  # [2, BLOCK, row size]: the same for its outputs.
+
+    def named(self, flat: Array) -> dict[str, Array]:
+        views = name_layers(self.layers, flat)
+        return views | ({"log_std": flat[self.log_std :][: self.log_stds]} if self.log_stds else {})
+
+    @jit
+    def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
+        for first in range(0, len(obs), BLOCK):
+            count = min(BLOCK, len(obs) - first)
+            for i in range(count):
+                _put_obs(self, i, obs[first + i])
+            _forward(self, outputs[first : first + count], wanted)
+
+    @jit
+    def differentiate(
+        self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
+    ) -> None:
+        for i in range(len(self.gradient)):
+            self.gradient[i] = 0.0
+        for layer in self.layers:
+            if layer.source and layer.column < 0:
+                matrix, turned = self.weights[layer.weight :], self.transposed[layer.weight :]
+                transpose(matrix, turned, layer.in_width, layer.out_width)
+        for first in range(0, len(rows), BLOCK):
+            block = rows[first : first + BLOCK]
+            for i in range(len(block)):
+                _put_obs(self, i, batch.obs[block[i]])
+            _forward(self, self.outputs[0][: len(block)], np.int64(POLICY + VALUE))
+            _output_slopes(self, batch, block, coefficients, 1.0 / len(rows), measures)
+            _backward(self, len(block))
+
+
+@inner
+def _put_obs(network: FusedNetwork, i: int, obs: Array) -> None:
+    row = network.activations[0][i * network.layers[0].in_width :]
+    for j in range(len(obs)):
+        row[j] = obs[j]
+
+
+@inner
+def _forward(network: FusedNetwork, outputs: Array, wanted: int) -> None:
+    count, activations, layers = len(outputs), network.activations[0], network.layers
+    separate = layers[-1].tower > 0
+    for layer in layers:
+        if separate and not wanted & (VALUE if layer.tower else POLICY):
+            continue
+        x = activations[layer.source :]
+        matrix, bias = network.weights[layer.weight :], network.weights[layer.bias :]
+        width, column = layer.in_width, layer.column
+        if column < 0:
+            y, shape = activations[layer.target :], (count, layer.inputs, layer.out_width)
+            product((x, width, _ONE), matrix, (bias, _ZERO), y, shape)
+            activate(y, count * layer.out_width, network.relu)
+        else:
+            for k in range(layer.outputs):
+                for i in range(count):
+                    outputs[i, column + k] = bias[k] + dot(x, i * width, matrix, k * width, width)
+    for j in range(network.log_stds):
+        for i in range(count):
+            outputs[i, 1 + network.log_stds + j] = network.weights[network.log_std + j]
+
+
+@inner
+def _output_slopes(
+    network: FusedNetwork,
+    batch: Batch,
+    block: Array,
+    coefficients: Coefficients,
+    share: float,
+    measures: Array,
+) -> None:
+    for i in range(len(block)):
+        row, work, at = network.outputs[0, i], network.outputs[1, i], block[i]
+        log_prob, entropy = score(network.choices, row, batch.action[at], work)
+        log_ratio = np.float32(log_prob) - batch.old_log_prob[at]
+        fixed = (batch.weight[at], batch.advantage[at], batch.target[at])
+        terms = Terms(log_prob, log_ratio, math.exp(log_ratio), entropy, np.float64(row[0]), *fixed)
+        slopes, measured = objective(terms, coefficients)
+        policy_slopes = (share * slopes.log_prob, share * slopes.entropy)
+        chain(network.choices, row, batch.action[at], work, (log_prob, entropy), policy_slopes)
+        work[0] = share * slopes.value
+        for k in range(len(measured)):
+            measures[k] += measured[k]
+
+
+@inner
+def _backward(network: FusedNetwork, count: int) -> None:
+    activations, slopes = network.activations[0], network.activations[1]
+    output_slopes, row = network.outputs[1], network.outputs.shape[2]
+    nothing = (network.zero_row, _ZERO)
+    for index in range(len(network.layers) - 1, -1, -1):
+        layer = network.layers[index]
+        x, x_slopes = activations[layer.source :], slopes[layer.source :]
+        gradient, bias_gradient = network.gradient[layer.weight :], network.gradient[layer.bias :]
+        width, out_width = layer.in_width, layer.out_width
+        if layer.column < 0:
+            y, y_slopes = activations[layer.target :], slopes[layer.target :]
+            through_activation(y_slopes, y, bias_gradient, count, out_width, network.relu)
+            shape = (layer.inputs, count, out_width)
+            product((x, _ONE, width), y_slopes, (gradient, out_width), gradient, shape)
+            step, matrix = out_width, network.transposed[layer.weight :]
+        else:
+            y_slopes = output_slopes[0][layer.column :]  # Read with the rows below it.
+            _add_columns(output_slopes[:count], layer.column, bias_gradient[: layer.outputs])
+            shape = (layer.outputs, count, width)
+            product((y_slopes, _ONE, row), x, (gradient, width), gradient, shape)
+            step, matrix = row, network.weights[layer.weight :]
+        if layer.source:
+            shape = (count, layer.outputs, width)
+            product((y_slopes, step, _ONE), matrix, nothing, x_slopes, shape)
+    log_std_gradient = network.gradient[network.log_std :][: network.log_stds]
+    _add_columns(output_slopes[:count], 1 + network.log_stds, log_std_gradient)
+
+
+@inner
+def _add_columns(matrix: Array, first: int, sums: Array) -> None:
+    for k in range(len(sums)):
+        column_sum = sums[k]
+        for i in range(len(matrix)):
+            column_sum += matrix[i, first + k]
+        sums[k] = column_sum
+
+
+def fused_network(config: Network, spaces: Spaces) -> FusedNetwork:
+    layers, log_std, activations = lay_out(towers(config, spaces))
+    log_stds = 0 if spaces.action_choices else spaces.action_size
+    size = log_std + padded(log_stds)
+    return FusedNetwork(
+        weights=zeros(size),
+        gradient=zeros(size),
+        layers=layers,
+        relu=config.activation == "relu",
+        choices=spaces.action_choices,
+        log_std=log_std,
+        log_stds=log_stds,
+        transposed=zeros(size),
+        zero_row=zeros(layers["in_width"].max()),
+        activations=zeros(2, activations),
+        outputs=zeros(2, BLOCK, row_size(spaces)),
+    )

@@ -1,0 +1,51 @@
+"""What an engine offers: a network's forward and backward pass over flat float32 weights."""
+
+from typing import Protocol
+
+from rlexp.arrays import Array
+from rlexp.compiled import expose_methods
+from rlexp.config.schema import Network as NetworkConfig
+from rlexp.envs.spaces import Spaces
+from rlexp.learn.objective import Batch, Coefficients
+
+POLICY, VALUE = 1, 2  # Which outputs are wanted. They can be added.
+
+
+class Network(Protocol):
+    @property
+    def weights(self) -> Array:
+        """Flat, and live: writing to it changes the network."""
+
+    @property
+    def gradient(self) -> Array:
+        """Laid out as `weights`."""
+
+    def named(self, flat: Array) -> dict[str, Array]:
+        """Views of an array laid out as `weights`, under names that all engines share."""
+
+    def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
+        """Fill a row of `outputs` (see `rlexp.learn.distribution`) for each row of `obs`."""
+
+    def differentiate(
+        self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
+    ) -> None:
+        """Set `gradient` to that of the mean loss over these rows, and add up their measures."""
+
+
+expose_methods("predict", "differentiate")
+
+
+def build_network(engine: str, config: NetworkConfig, spaces: Spaces) -> Network:
+    """With all weights zero."""
+    if engine == "torch":
+        from rlexp.engines.torch.network import TorchNetwork
+
+        return TorchNetwork(config, spaces)
+    from rlexp.engines.fused.network import fused_network
+
+    return fused_network(config, spaces)
+
+
+def is_compiled(*parts: object) -> bool:
+    """Whether a kernel can take all of these."""
+    return all(isinstance(part, tuple) for part in parts)

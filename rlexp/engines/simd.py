@@ -1,0 +1,189 @@
+"""A float32 vector type for Numba, so that kernels can keep their sums in registers.
+
+An index counts through an array's memory, whatever its shape, and is not checked. In arithmetic
+a number stands for a vector with that number in every lane.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_AVX512 = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
+LANES = 32 if _AVX512 else 16  # Two registers.
+WIDE = 64 if _AVX512 else 16  # The most lanes at which four sums still fit in registers.
+TILE = 16  # The side of the square that `transpose_tile` moves.
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(name=f"float32x{lanes}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INT, len(lanes))(lanes))
+
+
+def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
+    vector = signature.return_type
+    for kind, value in zip(signature.args, args, strict=True):
+        if kind != vector:
+            number = context.cast(builder, value, kind, types.float32)
+            empty = context.get_value_type(vector)(ir.Undefined)
+            first = builder.insert_element(empty, number, _INT(0))
+            value = _shuffle(builder, first, first, [0] * vector.lanes)
+        yield value
+
+
+def _lanewise(operands: tuple[Any, ...], operation: Callable[..., Any]) -> Any:
+    """The signature and code of `operation(builder, *vectors)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return operation(builder, *_as_vectors(context, builder, signature, args))
+
+    return next(each for each in operands if isinstance(each, Vector))(*operands), emit
+
+
+@intrinsic(prefer_literal=True)
+def load(typing_context: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`array[index : index + lanes]`, for a constant number of lanes."""
+    vector = Vector(lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, *args[:2], context.get_value_type(vector))
+        return builder.load(address, align=4)
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def element(typing_context: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, without Python's test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args[:2], _FLOAT))
+
+    return types.float32(array, types.intp), emit
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, *args[:2], args[2].type), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, value), emit
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    prototype = ir.FunctionType(kind, [kind] * len(vectors))
+    full_name = f"llvm.{name}.v{kind.count}f32"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, prototype, full_name), vectors
+    )
+
+
+@intrinsic
+def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _lanewise((a, b, c), lambda builder, *vectors: _call(builder, "fmuladd", *vectors))
+
+
+@intrinsic
+def square_root(typing_context: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda builder, vector: _call(builder, "sqrt", vector))
+
+
+@intrinsic
+def if_greater(typing_context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a > b, and `otherwise` in the rest."""
+
+    def choose(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+    return _lanewise((a, b, then, otherwise), choose)
+
+
+@intrinsic
+def total(typing_context: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        while half := sums.type.count // 2:
+            halves = (list(range(start, start + half)) for start in (0, half))
+            sums = builder.fadd(*(_shuffle(builder, sums, sums, lanes) for lanes in halves))
+        return builder.extract_element(sums, _INT(0))
+
+    return types.float32(value), emit
+
+
+@intrinsic
+def transpose_tile(
+    typing_context: Any, source: Any, at: Any, step: Any, target: Any, to: Any, target_step: Any
+) -> Any:
+    """Copy a TILE × TILE square, turned over its diagonal. A step leads from row to row."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def row(first_arg: int, number: int) -> Any:
+            array, start, stride = args[first_arg : first_arg + 3]
+            index = builder.add(start, builder.mul(stride, stride.type(number)))
+            line = ir.VectorType(_FLOAT, TILE)
+            return _address(context, builder, signature.args[first_arg], array, index, line)
+
+        half = TILE // 2
+        zipped = [lane + side for lane in range(TILE) for side in (0, TILE)]
+        rows = [builder.load(row(0, number), align=4) for number in range(TILE)]
+        # Each perfect shuffle moves one bit of the row number into the column number.
+        for _ in range(half.bit_length()):
+            rows = [
+                _shuffle(builder, upper, lower, lanes)
+                for upper, lower in zip(rows[:half], rows[half:], strict=True)
+                for lanes in (zipped[:TILE], zipped[TILE:])
+            ]
+        for number, values in enumerate(rows):
+            builder.store(values, row(3, number), align=4)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, types.intp, target, types.intp, types.intp), emit
+
+
+def _define(python_operator: Callable[..., Any], instruction: str) -> None:
+    @type_callable(python_operator)
+    def result_type(typing_context: Any) -> Any:
+        return lambda a, b: next((each for each in (a, b) if isinstance(each, Vector)), None)
+
+    @lower_builtin(python_operator, Vector, Vector)
+    @lower_builtin(python_operator, Vector, types.Float)
+    @lower_builtin(python_operator, types.Float, Vector)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*_as_vectors(context, builder, signature, args))
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def padded(size: int) -> int:
+    """Rounded up to whole vectors on any CPU."""
+    return -(-size // 32) * 32

@@ -1,0 +1,147 @@
+"""From an env's config to copies of the env."""
+
+import copy
+import inspect
+import os
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
+
+from rlexp.config.schema import Env, Wrapper
+from rlexp.envs.locate import Loader, absolute
+from rlexp.errors import Refusal, as_failure, suggest
+
+TWINNED_IDS = (
+    "CartPole-v1",
+    "Acrobot-v1",
+    "MountainCar-v0",
+    "MountainCarContinuous-v0",
+    "Pendulum-v1",
+)
+
+
+def resolve_env(config: Env) -> Env:
+    """Check that the env can be found, without making one, and settle `compiled` and paths."""
+    wrappers = [Wrapper(each) if isinstance(each, str) else each for each in config.wrappers]
+    config = replace(
+        config,
+        id=absolute(config.id),
+        wrappers=tuple(replace(wrapper, id=absolute(wrapper.id)) for wrapper in wrappers),
+    )
+    spec = EnvMaker(config).spec
+    if spec is not None:
+        source, colon, _ = config.id.rpartition(":")
+        config = replace(config, id=source + colon + spec.id)
+    has_twin = (
+        spec is not None
+        and config.id in TWINNED_IDS
+        and str(spec.entry_point).startswith("gymnasium.envs.classic_control.")
+        and not (config.kwargs or config.wrappers or spec.kwargs or spec.additional_wrappers)
+    )
+    if config.compiled is True and not has_twin:
+        raise Refusal(
+            f"env.compiled=true needs one of {', '.join(TWINNED_IDS)}, "
+            "without env.kwargs or env.wrappers."
+        )
+    return replace(config, compiled=has_twin and config.compiled is not False)
+
+
+class EnvMaker:
+    """Finds the env and its wrappers once, and makes a copy at each call."""
+
+    def __init__(self, config: Env) -> None:
+        self._config = config
+        self.spec: EnvSpec | None = None
+        loader = Loader()
+        try:
+            self._factory = self._find_env(loader)
+            self._wrappers = [
+                (loader.attribute(wrapper.id, "env.wrappers"), wrapper.kwargs)
+                for wrapper in config.wrappers
+                if isinstance(wrapper, Wrapper)
+            ]
+        except gym.error.DependencyNotInstalled as error:
+            raise Refusal(f"env.id={config.id}: {error}") from None
+        except Refusal:
+            raise
+        except (Exception, SystemExit) as error:
+            raise as_failure(error, f"loading env.id={config.id}") from None
+        for wrapper, kwargs in self._wrappers:
+            _check_arguments(wrapper, "env.wrappers", None, **kwargs)
+        registered = self.spec.kwargs if self.spec else {}
+        _check_arguments(self._factory, "env.kwargs", **registered | config.kwargs)
+        self._kwargs = _with_environment(config.kwargs)
+
+    def __call__(self) -> gym.Env:
+        kwargs, limit = copy.deepcopy(self._kwargs), self._config.max_episode_steps
+        if self.spec:
+            env = gym.make(self.spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
+        else:
+            env = self._factory(**kwargs)
+            if not isinstance(env, gym.Env):
+                raise Refusal(f"env.id={self._config.id} made {type(env)}, not a gymnasium.Env.")
+            if limit:
+                env = gym.wrappers.TimeLimit(env, limit)
+        for wrapper, wrapper_kwargs in self._wrappers:
+            env = wrapper(env, **_with_environment(wrapper_kwargs))
+        return env
+
+    def _find_env(self, loader: Loader) -> Callable[..., Any]:
+        reference = self._config.id
+        source, _, name = reference.rpartition(":")
+        if reference.endswith(".py"):
+            raise Refusal(f"env.id={reference} names no class. Write it as {reference}:MyEnv.")
+        if source:
+            with warnings.catch_warnings():
+                # A file that registers its env does so again for each run.
+                warnings.filterwarnings("ignore", ".*Overriding environment")
+                module = loader.module(source, "env.id")
+            if name.isidentifier() and (hasattr(module, name) or _spec(name) is None):
+                return loader.attribute(reference, "env.id")
+        if (spec := _spec(name)) is None:
+            hint = suggest(name, gym.registry)
+            raise Refusal(f"env.id={reference} is not a registered Gymnasium id.{hint}")
+        self.spec = spec
+        entry_point: Any = spec.entry_point
+        return entry_point if callable(entry_point) else load_env_creator(entry_point)
+
+
+def _spec(name: str) -> EnvSpec | None:
+    """The registered env; as in Gymnasium, a name without a version means the latest."""
+    namespace, _, bare_name = name.rpartition("/")
+    latest = f"{name}-v{find_highest_version(namespace or None, bare_name)}"
+    return gym.registry.get(name) or gym.registry.get(latest)
+
+
+def _check_arguments(function: Callable[..., Any], key: str, /, *args: Any, **kwargs: Any) -> None:
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        unknown = next((name for name in kwargs if name not in signature.parameters), "")
+        hint = suggest(unknown, signature.parameters)
+        name = getattr(function, "__name__", "the env")
+        raise Refusal(f"{key} does not fit {name}: {error}.{hint}") from None
+
+
+def _with_environment(value: Any) -> Any:
+    """A copy with each `${oc.env:NAME}` filled in. Only now, so that no record holds a secret."""
+
+    def look_up(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if (found := os.environ.get(name, default)) is None:
+            raise Refusal(f"env.kwargs: the environment variable {name} is not set.")
+        return found
+
+    if isinstance(value, dict):
+        return {key: _with_environment(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_environment(item) for item in value]
+    if isinstance(value, str):
+        return re.sub(r"\$\{oc\.env:\s*(\w+)\s*(?:,\s*([^}]*))?\}", look_up, value)
+    return value

@@ -1,0 +1,69 @@
+"""A batch whose copies live in worker processes and step in lockstep, over shared memory."""
+
+import time
+
+import numpy as np
+
+from rlexp.arrays import Array
+from rlexp.envs.batch import Copies, EnvBatch, step_fields
+from rlexp.envs.crew import STOP, Crew
+from rlexp.envs.spaces import Spaces
+from rlexp.processes.channel import Channel
+from rlexp.processes.shared import SharedArrays
+from rlexp.processes.worker import wait_for_all
+
+
+class WorkerPool:
+    """An `EnvBatch`. A step costs one byte to each worker and one back."""
+
+    def __init__(self, crew: Crew, spaces: Spaces, num_envs: int) -> None:
+        self._workers = crew.workers
+        self._rows = SharedArrays(step_fields(spaces, num_envs))
+        self._clocks = [SharedArrays({"busy": ((1,), np.float64)}) for _ in crew.slices]
+        for clock in self._clocks:
+            crew.start(_serve, self._rows, clock, shared=[self._rows, clock])
+
+    @property
+    def busy_seconds(self) -> float:
+        """How long the average worker has spent stepping."""
+        return sum(clock["busy"].item() for clock in self._clocks) / len(self._clocks)
+
+    def reset(self, obs: Array) -> None:
+        wait_for_all(self._workers)  # Each resets as it starts.
+        obs[:] = self._rows["obs"]
+
+    def step(
+        self,
+        action: Array,
+        obs: Array,
+        reward: Array,
+        terminated: Array,
+        truncated: Array,
+        final_obs: Array,
+    ) -> None:
+        rows = self._rows.arrays
+        rows["action"][:] = action
+        for worker in self._workers:
+            worker.ring()
+        wait_for_all(self._workers)
+        obs[:] = rows["obs"]
+        reward[:] = rows["reward"]
+        terminated[:] = rows["terminated"]
+        truncated[:] = rows["truncated"]
+        if 1 in truncated.tobytes():
+            final_obs[truncated] = rows["final_obs"][truncated]
+
+
+def _serve(
+    channel: Channel, envs: EnvBatch, copies: Copies, rows: SharedArrays, clock: SharedArrays
+) -> None:
+    own = slice(copies.numbers.start, copies.numbers.stop)
+    arrays = [array[own] for array in rows.arrays.values()]
+    busy = clock["busy"].data
+    envs.reset(rows["obs"][own])
+    channel.ring()
+    while channel.ready(None) and channel.receive() != STOP:
+        start = time.perf_counter()
+        envs.step(*arrays)
+        busy[0] += time.perf_counter() - start
+        channel.ring()

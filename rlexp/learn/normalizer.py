@@ -1,0 +1,55 @@
+"""Running means and variances. They change only when told to, once per update."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlexp.arrays import Array
+from rlexp.compiled import jit
+
+_EPSILON = 1e-8
+
+
+class Normalizer(NamedTuple):
+    moments: Array  # [3, D] float64: count, mean and variance of all that was absorbed
+    affine: Array  # [2, D] float32: the shift and scale that follow from them
+    sums: Array  # [3, D] float64: count, Σ(x - mean) and Σ(x - mean)² not yet absorbed
+    limit: float
+
+    @classmethod
+    def fresh(cls, size: int, limit: float = math.inf) -> "Normalizer":
+        """One that changes nothing within the limit, until it first absorbs."""
+        affine = np.stack([np.zeros(size, np.float32), np.ones(size, np.float32)])
+        return cls(np.zeros((3, size)), affine, np.zeros((3, size)), limit)
+
+    @jit
+    def normalize(self, rows: Array, out: Array) -> None:
+        limit = np.float32(self.limit)
+        for i in range(rows.shape[0]):
+            for j in range(rows.shape[1]):
+                scaled = (rows[i, j] - self.affine[0, j]) * self.affine[1, j]
+                out[i, j] = limit if scaled > limit else -limit if scaled < -limit else scaled
+
+    @jit
+    def observe(self, rows: Array) -> None:
+        for i in range(rows.shape[0]):
+            for j in range(rows.shape[1]):
+                deviation = rows[i, j] - self.moments[1, j]
+                self.sums[0, j] += 1.0
+                self.sums[1, j] += deviation
+                self.sums[2, j] += deviation * deviation
+
+    @jit
+    def absorb(self) -> None:
+        """Merge what was observed into the moments, and start to normalise by them."""
+        for j in range(self.moments.shape[1]):
+            count = self.moments[0, j] + self.sums[0, j]
+            shift = self.sums[1, j] / count
+            squares = self.moments[0, j] * self.moments[2, j] + self.sums[2, j]
+            self.moments[0, j] = count
+            self.moments[1, j] += shift
+            self.moments[2, j] = max(squares / count - shift * shift, 0.0)
+            self.affine[0, j] = self.moments[1, j]
+            self.affine[1, j] = 1.0 / math.sqrt(self.moments[2, j] + _EPSILON)
+            self.sums[0, j] = self.sums[1, j] = self.sums[2, j] = 0.0

@@ -1,0 +1,43 @@
+"""Arrays in memory that workers share."""
+
+import fcntl
+import mmap
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rlexp.arrays import Array, Fields, carve, size_of
+
+
+class SharedArrays:
+    """Named arrays in a nameless file, which the kernel frees however its users end.
+
+    A worker that inherits `fd` and unpickles this object sees the same memory.
+    """
+
+    def __init__(self, fields: Fields, fd: int | None = None) -> None:
+        self.fields = fields
+        size = size_of(fields)
+        if fd is None:
+            fd = os.memfd_create("rlexp")
+            os.ftruncate(fd, size)
+        self.fd = fd
+        self.arrays = carve(mmap.mmap(fd, size), fields)
+        weakref.finalize(self, os.close, fd)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedArrays, (self.fields, self.fd)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. The kernel releases the lock of a process that dies."""
+        fcntl.lockf(self.fd, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self.fd, fcntl.LOCK_UN)

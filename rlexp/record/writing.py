@@ -1,0 +1,118 @@
+"""Writing a run's folder, so that it can be read at any moment and after any crash."""
+
+import json
+import math
+from collections.abc import Mapping
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rlexp.errors import Refusal
+from rlexp.record.layout import CHECKPOINT, CONFIG, FORMAT, METRICS, SUMMARY, SWEEP
+
+PENDING: dict[str, Any] = {
+    "format": FORMAT,
+    "status": "pending",
+    "error": None,
+    "env_steps": 0,
+    "updates": 0,
+    "gradient_steps": 0,
+    "train_seconds": 0.0,
+    "steps_per_second": None,
+    "eval_return": None,
+    "engine": None,
+    "weights_sha256": None,
+}
+
+
+def claim_folder(output_dir: str | None, label: str, first_file: str, text: str) -> Path:
+    """Take a folder that holds no results by writing its first file, which only one process can."""
+    try:
+        folder = _checked(Path(output_dir).expanduser()) if output_dir else _new_folder(label)
+        with (folder / first_file).open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise Refusal(f"output_dir: cannot write {error.filename}: {error.strerror}.") from None
+    return folder.resolve()
+
+
+def _checked(folder: Path) -> Path:
+    taken = any((folder / name).exists() for name in (CONFIG, METRICS, SUMMARY, CHECKPOINT, SWEEP))
+    if taken:
+        raise Refusal(f"output_dir={folder} already holds results. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _new_folder(label: str) -> Path:
+    Path("outputs").mkdir(exist_ok=True)
+    name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{plain_name(label)}"
+    for attempt in count(1):
+        folder = Path("outputs", name if attempt == 1 else f"{name}_{attempt}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def plain_name(text: str) -> str:
+    """Short, and safe as a file name and in a shell."""
+    kept = "".join(letter if letter.isalnum() or letter in "._-" else " " for letter in text)
+    return "_".join(kept.split()).lstrip(".-")[:60]
+
+
+def create_run(output_dir: str | None, config: Mapping[str, Any]) -> Path:
+    """A pending run's folder."""
+    label = f"{config['algo']['name']}-{config['env']['name']}"
+    text = yaml.dump(config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True)
+    folder = claim_folder(output_dir, label, CONFIG, text)
+    write_summary(folder, PENDING | {"engine": config["engine"]})
+    return folder
+
+
+class _ConfigDumper(yaml.CSafeDumper):
+    """Quotes text such as `1e6`, which Hydra would read back as a number though PyYAML would not."""
+
+
+_ConfigDumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, style="'" if text.lstrip("+-.")[:1].isdigit() else None
+    ),
+)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
+    replace_file(folder / SUMMARY, json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def amend_summary(folder: Path, **changes: Any) -> None:
+    write_summary(folder, json.loads((folder / SUMMARY).read_bytes()) | changes)
+
+
+class MetricsFile:
+    def __init__(self, folder: Path) -> None:
+        self._file = (folder / METRICS).open("ab", buffering=0)
+
+    def append(self, row: Mapping[str, float]) -> None:
+        """Values that are not finite are left out, since strict JSON cannot hold them."""
+        finite = {name: value for name, value in row.items() if math.isfinite(value)}
+        self._file.write(json.dumps(finite).encode() + b"\n")
+
+    def close(self) -> None:
+        self._file.close()

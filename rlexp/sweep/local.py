@@ -1,0 +1,132 @@
+"""Runs a sweep on this machine, on worker processes that stay warm from run to run."""
+
+import signal
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from rlexp.config.resolve import cores_needed
+from rlexp.config.schema import Config
+from rlexp.errors import Interrupted, Refusal, RunFailure
+from rlexp.processes.channel import Channel
+from rlexp.processes.signals import Interrupts
+from rlexp.processes.worker import Worker, wait_for_any
+from rlexp.record.reading import read_summary
+from rlexp.record.writing import amend_summary
+from rlexp.terminal import Bar
+
+_SAVING_SECONDS = 8.0  # What interrupted runs get to save and stop in.
+
+
+class Job(NamedTuple):
+    config: Config
+    folder: Path
+
+
+class LocalPool:
+    """Starts a job when there are cores for it, or keeps `parallel` going if that is given."""
+
+    def __init__(self, jobs: Sequence[Job], cores: int, parallel: int | None, bar: Bar) -> None:
+        self._jobs, self._cores, self._parallel, self._bar = jobs, cores, parallel, bar
+        self._waiting = deque(jobs)
+        self._idle: list[Worker] = []
+        self._busy: dict[Worker, Job] = {}
+        self._progress: dict[Worker, float] = {}
+        self._said: set[str] = set()
+        self._ended = 0
+        self.failures: dict[str, str] = {}
+        # Whether the cores are overbooked must not depend on which jobs happen to overlap.
+        needs = sorted((cores_needed(job.config) for job in jobs), reverse=True)
+        self._overbooked = parallel is not None and parallel > 1 and sum(needs[:parallel]) > cores
+
+    def run(self) -> None:
+        interrupts = Interrupts()
+        with interrupts.installed():
+            try:
+                while self._waiting or self._busy:
+                    with interrupts:
+                        self._start_jobs()
+                        self._listen(timeout=0.2)
+            except Interrupted as interruption:
+                self._interrupt_jobs(interruption.number)
+                raise
+            finally:
+                for worker in [*self._idle, *self._busy]:
+                    worker.kill()
+
+    def _start_jobs(self) -> None:
+        while self._waiting and self._has_room(self._waiting[0]):
+            job = self._waiting.popleft()
+            worker = self._idle.pop() if self._idle else Worker("the run's process", _serve)
+            worker.send((job, self._overbooked or cores_needed(job.config) > self._cores))
+            self._busy[worker] = job
+
+    def _has_room(self, job: Job) -> bool:
+        if self._parallel:
+            return len(self._busy) < self._parallel
+        needed = sum(cores_needed(each.config) for each in [job, *self._busy.values()])
+        return not self._busy or needed <= self._cores
+
+    def _listen(self, timeout: float) -> None:
+        for worker in wait_for_any(list(self._busy), timeout):
+            try:
+                message = worker.receive()
+            except RunFailure as death:
+                amend_summary(self._busy[worker].folder, status="failed", error=str(death))
+                self._end_job(worker)
+                continue
+            if message is None:
+                self._end_job(worker)
+            elif isinstance(message, float):
+                self._progress[worker] = message
+            elif message not in self._said:
+                self._said.add(message)
+                self._bar.say(message)
+        done = self._ended + sum(self._progress.values())
+        self._bar.progress(done / len(self._jobs), f"{self._ended}/{len(self._jobs)} runs")
+
+    def _end_job(self, worker: Worker) -> None:
+        folder = self._busy.pop(worker).folder
+        self._progress.pop(worker, None)
+        self._ended += 1
+        summary = read_summary(folder)
+        if summary["status"] == "finished":
+            self._idle.append(worker)
+            return
+        worker.kill()  # A failure may have left the process in any state.
+        self.failures[folder.name] = (summary["error"] or summary["status"]).partition("\n")[0]
+
+    def _interrupt_jobs(self, number: int) -> None:
+        deadline = time.monotonic() + _SAVING_SECONDS
+        while self._busy and time.monotonic() < deadline:
+            # Again and again, since a worker that is still starting takes no notice.
+            for worker in self._busy:
+                worker.process.send_signal(signal.Signals(number))
+            self._listen(timeout=0.2)
+        for job in self._busy.values():
+            amend_summary(job.folder, status="interrupted")
+
+
+class _Relay(NamedTuple):
+    """A run's `Display`, which passes everything to the pool."""
+
+    channel: Channel
+
+    def say(self, text: str) -> None:
+        self.channel.send(text)
+
+    def progress(self, fraction: float) -> None:
+        self.channel.send(fraction)
+
+
+def _serve(channel: Channel) -> None:
+    from rlexp.training.run import run
+
+    while True:
+        job, shared_cores = channel.receive()
+        with suppress(Interrupted, Refusal, RunFailure):  # The run's summary says what happened.
+            run(job.config, job.folder, _Relay(channel), shared_cores)
+        channel.ring()

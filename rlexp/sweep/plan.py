@@ -1,0 +1,100 @@
+"""Which runs a sweep makes: each possible config once, and the rest listed as skipped."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from rlexp.config.convert import recorded
+from rlexp.config.overrides import GROUPS
+from rlexp.config.plan import plan_batch
+from rlexp.config.resolve import resolve
+from rlexp.config.schema import Config, Env
+from rlexp.envs.make import resolve_env
+from rlexp.errors import Refusal
+from rlexp.record.layout import flatten
+from rlexp.record.writing import plain_name
+from rlexp.sweep.expand import Point
+
+MAX_BUDGET_GAP = 0.02
+_SHORT_KEYS = {"num_envs": "N", "steps_per_update": "T", "samples_per_update": "B", "seed": "seed"}
+
+
+class PlannedRun(NamedTuple):
+    name: str
+    config: Config
+    settings: dict[str, Any]  # The config under dotted keys.
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    axes: list[str]  # Dotted keys.
+    runs: list[PlannedRun]
+    skipped: dict[tuple[str, ...], str]  # A cell's overrides, and why it cannot run.
+    repeats: int  # Combinations that resolved to a run that was already planned.
+
+
+def plan_sweep(points: Sequence[Point], free_cores: int) -> SweepPlan:
+    runs: dict[str, PlannedRun] = {}
+    names: set[str] = set()
+    envs: dict[str, Env] = {}
+    skipped, repeats = {}, 0
+    for choices, config in points:
+        if (env := repr(config.env)) not in envs:
+            envs[env] = resolve_env(config.env)
+        try:
+            config = resolve(replace(config, env=envs[env]), free_cores=free_cores)
+        except Refusal as impossible:
+            cell = tuple(f"{key}={text}" for key, text in choices.items() if key != "seed")
+            skipped[cell] = str(impossible)
+            continue
+        settings = flatten(recorded(config))
+        if (identity := json.dumps(settings, sort_keys=True)) in runs:
+            repeats += 1
+            continue
+        name = _name(choices)
+        if name.lower() in names:
+            name = f"{name}_{len(runs)}"
+        names.add(name.lower())
+        runs[identity] = PlannedRun(name, config, settings)
+    if not runs:
+        raise Refusal(next(iter(skipped.values())))
+    _check_budgets([run.config for run in runs.values()])
+    axes = [f"{key}.name" if key in GROUPS else key for key in points[0].choices]
+    # Seed by seed, so that an unfinished sweep is balanced and drift in speed hits cells alike.
+    return SweepPlan(axes, sorted(runs.values(), key=lambda run: run.config.seed), skipped, repeats)
+
+
+def _name(choices: dict[str, str]) -> str:
+    def part(key: str, text: str) -> str:
+        if key in GROUPS or key == "env.id":
+            return plain_name(PurePath(text).name)
+        return _SHORT_KEYS.get(key, key.rpartition(".")[2] + "_") + (
+            "-" * text.startswith("-") + plain_name(text)
+        )
+
+    cell = plain_name("-".join(part(key, text) for key, text in choices.items() if key != "seed"))
+    seed = part("seed", choices["seed"]) if "seed" in choices else ""
+    name = "-".join(filter(None, (cell, seed))) or "run"
+    return "run-report" if name == "report" else name
+
+
+def _check_budgets(configs: Sequence[Config]) -> None:
+    """Cells with one budget must take nearly the same number of steps, whole updates or not."""
+    batch_sizes = defaultdict(set)
+    for config in configs:
+        batch_sizes[config.total_steps].add(plan_batch(config).samples_per_update)
+    for budget, sizes in batch_sizes.items():
+        taken = [budget // size * size for size in sizes]
+        if max(taken) > min(taken) * (1 + MAX_BUDGET_GAP):
+            common = math.lcm(*sizes)
+            fitting = min(
+                -(-budget // common) * common, max(sizes) * (1 + round(1 / MAX_BUDGET_GAP))
+            )
+            raise Refusal(
+                f"total_steps={budget} would give some cells {min(taken):,} steps and others "
+                f"{max(taken):,}, since updates are whole. total_steps={fitting} fits them all."
+            )
