@@ -18,6 +18,7 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.types.containers import BaseNamedTuple
 from numba.extending import intrinsic, overload, overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -67,7 +68,7 @@ def expose_methods(*names: str) -> None:
 
 
 def _expose_method(name: str) -> None:
-    @overload_method(types.BaseNamedTuple, name, jit_options=OPTIONS)
+    @overload_method(BaseNamedTuple, name, jit_options=OPTIONS)
     def find(self: Any, *args: Any) -> Any:
         kernel = getattr(self.instance_class, name)
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
+from numba import int64
 
 from rlexp.arrays import Array, zeros
 from rlexp.compiled import expose_methods, interpreted, jit
@@ -59,7 +59,7 @@ class Actor(NamedTuple):
     @jit
     def act(self, obs: Array, step: int, action: Array, log_prob: Array) -> None:
         self.normalizer.normalize(obs, self.inputs)
-        self.network.predict(self.inputs, self.outputs, np.int64(POLICY))
+        self.network.predict(self.inputs, self.outputs, int64(POLICY))
         _draw(self.sampler, self.outputs, step, action, log_prob)
 
 

@@ -9,6 +9,7 @@ import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 from hydra.core.utils import setup_globals
@@ -67,7 +68,7 @@ def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> Config
         setup_globals()
         search_path = create_config_search_path(CONFIG_PATH)
         for folder in config_dirs:
-            search_path.append("user", f"file://{folder}")
+            search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
         loader = ConfigLoaderImpl(search_path)
         return typed(plain(loader.load_configuration("config", list(overrides), RunMode.RUN)))
 

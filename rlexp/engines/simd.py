@@ -67,7 +67,9 @@ def load(typing_context: Any, array: Any, index: Any, lanes: Any) -> Any:
     vector = Vector(lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, *args[:2], context.get_value_type(vector))
+        address = _address(
+            context, builder, array, args[0], args[1], context.get_value_type(vector)
+        )
         return builder.load(address, align=4)
 
     return vector(array, types.intp, lanes), emit
@@ -78,7 +80,7 @@ def element(typing_context: Any, array: Any, index: Any) -> Any:
     """`array[index]`, without Python's test for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args[:2], _FLOAT))
+        return builder.load(_address(context, builder, array, args[0], args[1], _FLOAT))
 
     return types.float32(array, types.intp), emit
 
@@ -86,7 +88,8 @@ def element(typing_context: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, *args[:2], args[2].type), align=4)
+        address = _address(context, builder, array, args[0], args[1], args[2].type)
+        builder.store(args[2], address, align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, value), emit

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Self
 
 import gymnasium as gym
@@ -50,7 +50,7 @@ class GymBatch:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         # A failure to close must not hide the failure that came first.
-        with suppress(RunFailure) if error_type else suppress():
+        with suppress(RunFailure) if error_type else nullcontext():
             for index, env in enumerate(self._envs):
                 with self._calling(index, "close"):
                     env.close()
@@ -87,7 +87,7 @@ class GymBatch:
                     raise ValueError(_OLD_STEP)
                 next_obs, pay, has_terminated, was_truncated, _ = result
                 if type(pay) is not float:
-                    pay = float(pay if np.isscalar(pay) else np.asarray(pay).item())
+                    pay = float(pay.item() if isinstance(pay, np.ndarray) else pay)
                 if not math.isfinite(pay):
                     raise RunFailure(f"{self._where(index)}: the reward is {pay}")
                 reward[index] = pay

@@ -73,7 +73,7 @@ class EnvMaker:
             raise as_failure(error, f"loading env.id={config.id}") from None
         for wrapper, kwargs in self._wrappers:
             _check_arguments(wrapper, "env.wrappers", None, **kwargs)
-        registered = self.spec.kwargs if self.spec else {}
+        registered: dict[str, Any] = self.spec.kwargs if self.spec else {}
         _check_arguments(self._factory, "env.kwargs", **registered | config.kwargs)
         self._kwargs = _with_environment(config.kwargs)
 

@@ -59,7 +59,7 @@ def _serve(
 ) -> None:
     own = slice(copies.numbers.start, copies.numbers.stop)
     arrays = [array[own] for array in rows.arrays.values()]
-    busy = clock["busy"].data
+    busy = clock["busy"]
     envs.reset(rows["obs"][own])
     channel.ring()
     while channel.ready(None) and channel.receive() != STOP:

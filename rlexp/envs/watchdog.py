@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -63,7 +63,7 @@ class Watchdog:
     def running(self) -> Iterator[Self]:
         # Python delivers signals to its main thread only.
         on_main = threading.current_thread() is threading.main_thread()
-        with interruptible(self.activity, self._timeout) if on_main else suppress():
+        with interruptible(self.activity, self._timeout) if on_main else nullcontext():
             if on_main:
                 self.watch(os.getpid(), self._own)
             self._thread.start()

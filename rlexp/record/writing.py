@@ -76,7 +76,7 @@ def create_run(output_dir: str | None, config: Mapping[str, Any]) -> Path:
 
 
 class _ConfigDumper(yaml.CSafeDumper):
-    """Quotes text such as `1e6`, which Hydra would read back as a number though PyYAML would not."""
+    """Quotes text such as `1e6`, which Hydra, unlike PyYAML, would read back as a number."""
 
 
 _ConfigDumper.add_representer(

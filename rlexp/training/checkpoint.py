@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors
 import safetensors.numpy
+from pydantic import TypeAdapter
 
 from rlexp.arrays import Array
 from rlexp.envs.spaces import Spaces
@@ -36,11 +37,11 @@ def load_checkpoint(folder: Path) -> tuple[dict[str, Array], Spaces]:
         raise Refusal(f"{folder} has no checkpoint.")
     try:
         with safetensors.safe_open(paths[-1], framework="numpy") as file:
-            fields = json.loads(file.metadata()["spaces"])
+            spaces = TypeAdapter(Spaces).validate_json(file.metadata()["spaces"])
             state = {name: file.get_tensor(name) for name in list(file.keys())}
     except safetensors.SafetensorError as error:
         raise Refusal(f"{paths[-1]} is damaged: {error}.") from None
-    return state, Spaces(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+    return state, spaces
 
 
 def weights_sha256(state: Mapping[str, Array]) -> str:

@@ -89,8 +89,8 @@ def _train(
         rehearse(config, spaces)
         collector.wait_until_ready()
         mirror.wait_until_started()
-        summary["compile_seconds"] = compiling.seconds
-        summary["startup_seconds"] = perf_counter() - started - compiling.seconds
+        compiled_first = compiling.seconds
+        summary["startup_seconds"] = perf_counter() - started - compiled_first
 
         try:
             with monitor.training:
@@ -104,7 +104,9 @@ def _train(
                     monitor.save()
             raise
         finally:
-            summary |= monitor.summary()
+            summary |= monitor.summary() | {"compile_seconds": compiling.seconds}
+            # Evaluation may need kernels that only workers had needed before.
+            summary["eval_seconds"] -= compiling.seconds - compiled_first
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """The MLP's forward and backward pass, a block of samples at a time."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64
 
 from rlexp.arrays import Array, zeros
 from rlexp.compiled import inner, jit
@@ -18,7 +19,8 @@ from rlexp.learn.distribution import chain, row_size, score
 from rlexp.learn.objective import Batch, Coefficients, Terms, objective
 
 # Numba would compile `product` again for each literal among its arguments.
-_ZERO, _ONE = np.int64(0), np.int64(1)
+_ZERO: Any = np.int64(0)
+_ONE: Any = np.int64(1)
 
 
 class FusedNetwork(NamedTuple):
@@ -62,7 +64,7 @@ class FusedNetwork(NamedTuple):
             block = rows[first : first + BLOCK]
             for i in range(len(block)):
                 _put_obs(self, i, batch.obs[block[i]])
-            _forward(self, self.outputs[0][: len(block)], np.int64(POLICY + VALUE))
+            _forward(self, self.outputs[0][: len(block)], int64(POLICY + VALUE))
             _output_slopes(self, batch, block, coefficients, 1.0 / len(rows), measures)
             _backward(self, len(block))
 

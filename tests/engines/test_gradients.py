@@ -1,0 +1,125 @@
+"""Both engines against autograd on the losses as textbooks write them, in float64."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ENGINES
+
+from rlexp.arrays import zeros
+from rlexp.config.schema import Algo, Network
+from rlexp.engines.network import POLICY, VALUE, build_network
+from rlexp.engines.optimizer import Optimizer
+from rlexp.envs.spaces import Spaces
+from rlexp.learn.objective import MEASURES, Batch, Coefficients
+
+networks = st.builds(
+    Network,
+    hidden=st.lists(st.sampled_from([1, 7, 32, 64, 100]), max_size=3).map(tuple),
+    activation=st.sampled_from(["tanh", "relu"]),
+    shared=st.booleans(),
+)
+
+
+def spaces_of(obs_size, actions, discrete):
+    action = ((), actions, 0, "int64") if discrete else ((actions,), 0, 0, "float32")
+    return Spaces((obs_size,), 0, 0, *action, (), ())
+
+
+def randomized(engine, config, spaces, seed):
+    network, generator = build_network(engine, config, spaces), np.random.default_rng(seed)
+    for _, view in sorted(network.named(network.weights).items()):
+        view[...] = generator.normal(size=view.shape) / np.sqrt(view.shape[-1] + 3)
+    return network
+
+
+def textbook_forward(weights, config, obs):
+    def tower(name):
+        x = obs
+        for index in range(len(config.hidden) + 1):
+            x = getattr(torch, config.activation)(x) if index else x
+            x = x @ weights[f"{name}.{index}.weight"].T + weights[f"{name}.{index}.bias"]
+        return x
+
+    out = tower("shared") if config.shared else torch.cat([tower("critic"), tower("actor")], 1)
+    if "log_std" not in weights:
+        return torch.distributions.Categorical(logits=out[:, 1:]), out[:, 0]
+    normal = torch.distributions.Normal(out[:, 1:], weights["log_std"].exp())
+    return torch.distributions.Independent(normal, 1), out[:, 0]
+
+
+def textbook_policy_loss(algo, log_prob, old_log_prob, weight, advantage):
+    ratio = (log_prob - old_log_prob).exp()
+    if algo.objective == "policy_gradient":
+        return -(weight * advantage * log_prob).mean()
+    clipped = ratio.clamp(1 - algo.clip, 1 + algo.clip)
+    return -(weight * torch.minimum(ratio * advantage, clipped * advantage)).mean()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("objective", ["clip", "policy_gradient"])
+@given(networks, st.integers(1, 40), st.integers(1, 6), st.booleans(), st.integers(1, 150))
+def test_gradients_equal_autograds(engine, objective, config, obs_size, actions, discrete, count):
+    algo = Algo(objective=objective, entropy_coef=0.3, value_coef=0.7)
+    network = randomized(engine, config, spaces_of(obs_size, actions, discrete), count)
+    weights = {
+        name: torch.tensor(view.copy(), dtype=torch.float64, requires_grad=True)
+        for name, view in network.named(network.weights).items()
+    }
+    torch.manual_seed(count)
+    obs = torch.randn(count, obs_size).double()
+    distribution, value = textbook_forward(weights, config, obs)
+    action = distribution.sample()
+    log_prob, entropy = distribution.log_prob(action), distribution.entropy().mean()
+    noise, advantage, target = torch.randn(3, count).double()
+    fixed = log_prob.detach() + 0.3 * noise, torch.rand(count).double(), advantage
+    policy_loss, value_loss = textbook_policy_loss(algo, log_prob, *fixed), (value - target) ** 2
+    (policy_loss + 0.7 * value_loss.mean() - 0.3 * entropy).backward()
+
+    fields = obs, action.reshape(count, -1), *fixed, target
+    batch, measures = Batch(*(field.float().numpy() for field in fields)), np.zeros(len(MEASURES))
+    network.differentiate(batch, np.arange(count)[::-1].copy(), Coefficients.of(algo), measures)
+
+    views = network.named(network.gradient)
+    for name, view in views.items():
+        np.testing.assert_allclose(view, weights[name].grad, rtol=1e-3, atol=2e-5, err_msg=name)
+    assert np.count_nonzero(network.gradient) == sum(map(np.count_nonzero, views.values()))
+    expected = [policy_loss.item(), value_loss.mean().item(), entropy.item()]
+    np.testing.assert_allclose(measures[:3] / count, expected, rtol=1e-3, atol=1e-5)
+
+
+@given(networks, st.integers(2, 150))
+def test_a_fused_output_does_not_depend_on_the_rest_of_the_batch(config, count):
+    network = randomized("fused", config, spaces_of(5, 3, discrete=True), count)
+    obs = np.random.default_rng(count).normal(size=(count, 5)).astype(np.float32)
+    together, alone = zeros(count, 4), zeros(count, 4)
+    network.predict(obs, together, POLICY + VALUE)
+    for i in range(count):
+        network.predict(obs[i : i + 1], alone[i : i + 1], POLICY + VALUE)
+    assert (together == alone).all()
+
+
+def test_the_fused_tanh_is_right_to_rounding():
+    network = build_network("fused", Network(hidden=(1,)), spaces_of(1, 1, discrete=True))
+    for name in ("critic.0.weight", "critic.1.weight"):
+        network.named(network.weights)[name][...] = 1
+    x = np.r_[np.linspace(-12, 12, 100_001), 1e30, -1e30, np.nan].astype(np.float32)
+    outputs = zeros(len(x), 2)
+    network.predict(x.reshape(-1, 1), outputs, VALUE)
+    np.testing.assert_allclose(outputs[:, 0], np.tanh(x.astype(float)), rtol=5e-7)
+
+
+@pytest.mark.parametrize(("name", "theirs"), [("adam", "Adam"), ("rmsprop", "RMSprop")])
+def test_optimiser_steps_equal_torchs(name, theirs):
+    weights, gradient, reference = zeros(96), zeros(96), torch.zeros(96, requires_grad=True)
+    ours = Optimizer.of(Algo(optimizer=name, max_grad_norm=5.0), weights, gradient)
+    optimizer = getattr(torch.optim, theirs)([reference], lr=0.01, eps=1e-5)
+    generator = np.random.default_rng(0)
+    for _ in range(50):
+        gradient[:] = generator.normal(size=96) * generator.random()
+        reference.grad = torch.tensor(gradient)
+        norm = torch.nn.utils.clip_grad_norm_([reference], 5.0)
+        optimizer.step()
+        assert ours.step(0.01) == pytest.approx(norm.item(), rel=1e-5)
+    np.testing.assert_allclose(weights, reference.detach(), atol=2e-6)

@@ -1,0 +1,154 @@
+"""Tiny envs whose right answers can be worked out by hand."""
+
+import ctypes
+import os
+import random
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+
+class Counter(gym.Env):
+    """Observes 0 after reset, adds 1 each step, pays 1 a step and ends on step n."""
+
+    observation_space = Box(-1e6, 1e6, (1,))
+    action_space = Discrete(2)
+
+    def __init__(self, n=3, ends="terminated", sleep=0.0):
+        self.n, self.ends, self.sleep = n, ends, sleep
+        self.obs = np.zeros(1, np.float32)  # Reused, as untidy envs do.
+        self.count = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.count = 0
+        return self.observe(), {}
+
+    def step(self, action):
+        if self.sleep:
+            time.sleep(self.sleep)
+        self.count += 1
+        over = self.count >= self.n
+        flags = over and self.ends != "truncated", over and self.ends != "terminated"
+        return self.observe(), self.pay(action), *flags, {}
+
+    def observe(self):
+        self.obs[0] = self.count
+        return self.obs
+
+    def pay(self, action):
+        return 1
+
+
+class Constant(Counter):
+    def observe(self):
+        return np.ones(1, np.float32)
+
+
+class Alternating(Counter):
+    def observe(self):
+        return np.array([102.0 if self.count % 2 else 98.0])
+
+
+class Dice(Counter):
+    def observe(self):
+        return self.np_random.random(1)
+
+
+class GlobalDice(Counter):
+    def observe(self):
+        return [np.random.rand() + random.random()]
+
+
+class Narrow(Counter):
+    action_space = Box(-0.1, 0.1, (2,))
+
+    def pay(self, action):
+        assert self.action_space.contains(action)
+        return float(action.sum())
+
+
+class Offset(Counter):
+    action_space = Discrete(3, start=-1)
+
+    def pay(self, action):
+        assert action in (-1, 0, 1)
+        return -action
+
+
+class Faulty(Counter):
+    """The copy that is reset with `seed` (any, if None) goes wrong `at` a moment or step."""
+
+    def __init__(self, fault, at=7, seed=None):
+        super().__init__(n=5)
+        self.fault, self.at, self.seed = fault, at, seed
+        self.steps, self.chosen = 0, False
+        if at == "constructor":
+            self.misbehave()
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.chosen = self.seed in (None, seed)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.steps += 1
+        obs, reward, *rest = super().step(action)
+        if self.chosen and self.steps == self.at:
+            self.misbehave()
+            if self.fault == "old_api":
+                return obs, reward, False, {}
+            obs = {"nan_obs": obs * np.nan, "shape": obs[0]}.get(self.fault, obs)
+            reward = np.nan if self.fault == "nan_reward" else reward
+        return obs, reward, *rest
+
+    def close(self):
+        if self.chosen and self.at == "close":
+            self.misbehave()
+
+    def misbehave(self):
+        if self.fault == "raise":
+            raise ValueError("the pole fell off")
+        if self.fault == "sys_exit":
+            sys.exit(3)
+        if self.fault == "exit":
+            os._exit(7)
+        if self.fault == "hang":
+            time.sleep(1000)
+        while self.fault == "hang_in_c":
+            lock = ctypes.create_string_buffer(64)
+            for _ in range(2):  # The second wait never ends, and holds the GIL.
+                ctypes.PyDLL(None).pthread_mutex_lock(lock)
+
+
+class ThreadReporter(Counter):
+    """Pays the most threads that BLAS or torch would use."""
+
+    def pay(self, action):
+        import torch
+        from threadpoolctl import threadpool_info
+
+        return max(torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info()))
+
+
+class FromAsset(Counter):
+    def __init__(self):
+        super().__init__(n=int(Path("length.txt").read_text()))
+
+
+class Keyed(Counter):
+    def __init__(self, token):
+        super().__init__(n=len(token))
+
+
+class Doubling(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+class Nested(Counter):
+    observation_space = gym.spaces.Dict(count=Discrete(9))
