@@ -18,6 +18,7 @@ from rlexp.record.layout import CONFIG, METRICS, SUMMARY
 from rlexp.record.reading import read_summary
 from rlexp.record.writing import create_run
 from rlexp.terminal import progress_bar, say
+from rlexp.training.teams.launchers import outer_launch
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Run:
 
 
 def train(*overrides: str, config_dir: str | os.PathLike[str] | None = None) -> Run | None:
-    """Make one run, as `rlexp train` does. A dry run returns None.
+    """Make one run, as `rlexp train` does. A dry run returns None, as do DPPO's other ranks.
 
     Raises `Refusal` for bad input and `RunFailure` if the run fails.
     """
@@ -44,6 +45,12 @@ def train_composed(config: Config, overrides: Sequence[str]) -> Run | None:
     if config.dry_run:
         say(describe(config))
         return None
+    launch = outer_launch(config)
+    if launch and launch.rank:
+        from rlexp.training.teams.peers import join_launch
+
+        join_launch(config, launch)
+        return None
     existed = config.output_dir is not None and Path(config.output_dir).expanduser().exists()
     folder = create_run(config.output_dir, recorded(config))
     say(describe(config))
@@ -51,7 +58,9 @@ def train_composed(config: Config, overrides: Sequence[str]) -> Run | None:
 
     try:
         with progress_bar("training") as display:
-            run(config, folder, display, shared_cores=cores_needed(config) > available_cores())
+            # An outer launcher has found cores for the other ranks.
+            crowded = not launch and cores_needed(config) > available_cores()
+            run(config, folder, display, shared_cores=crowded)
     except Refusal:
         _discard(folder, keep_folder=existed)
         raise
@@ -65,6 +74,8 @@ def train_composed(config: Config, overrides: Sequence[str]) -> Run | None:
         + f" after {summary['train_seconds']:,.2f} s of training, at "
         f"{summary['steps_per_second']:,.0f} steps/s.\n{folder}"
     )
+    if summary["eval_cut_episodes"]:
+        say(f"Evaluation episodes cut at eval.max_episode_steps: {summary['eval_cut_episodes']}.")
     return Run(folder, summary)
 
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import random
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
@@ -16,12 +17,13 @@ def derive(seed: int, purpose: str, *numbers: int) -> int:
 
 @contextmanager
 def global_generators(seed: int) -> Iterator[None]:
-    """Seed `random` and `np.random` for envs that draw on them, and put them back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(divmod(seed, 2**32))
-    try:
+    """Seed the global generators for envs that draw on them, and put them back afterwards."""
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        restore.callback(np.random.set_state, np.random.get_state())
+        np.random.seed(divmod(seed, 2**32))
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
         yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)

@@ -16,11 +16,13 @@ from rlexp.collect.rollout import Rollout
 from rlexp.config.compose import compose
 from rlexp.config.overrides import respell
 from rlexp.config.plan import plan_batch
-from rlexp.envs.batch import probe_spaces
 from rlexp.envs.make import EnvMaker
-from rlexp.envs.watchdog import Watchdog
+from rlexp.envs.opening import probe_spaces
+from rlexp.envs.supervisor import Supervisor
 from rlexp.training.learner import Learner
 from rlexp.training.prepare import prepare
+from rlexp.training.teams.peers import copies_of
+from rlexp.training.teams.team import Team
 
 TOYS = Path(__file__).with_name("toy_envs.py")
 BACKENDS = ["sync", "async", "runners"]
@@ -78,14 +80,23 @@ def cli(*arguments, **options):
 def parts(*overrides):
     """A real learner and collector, to be driven by hand."""
     config = configure(*overrides)
-    plan, maker = plan_batch(config), EnvMaker(config.env)
-    with Watchdog(config.env.timeout_s).running() as watchdog:
-        spaces = probe_spaces(maker, watchdog.activity)
-        learner = Learner(config, plan, spaces)
-        with open_collector(config, plan, spaces, learner.policy, maker, watchdog) as collector:
-            collector.wait_until_ready()
+    team, maker = Team(plan_batch(config)), EnvMaker(config.env)
+    with Supervisor(config.env.timeout_s).running() as supervisor:
+        spaces = probe_spaces(maker, supervisor.activity)
+        learner = Learner(config, spaces, team)
+        around = copies_of(config, 0, 1), spaces, learner.policy, supervisor, maker
+        with open_collector(config, *around, meanwhile=lambda: None) as collector:
+
+            def learn(rollout):
+                learner.update(batch := learner.targets(rollout), rollout)
+                team.end_update(rollout, 0)
+                collector.publish(team.version)
+                return batch
+
             yield SimpleNamespace(
                 config=config,
+                supervisor=supervisor,
+                learn=learn,
                 spaces=spaces,
                 learner=learner,
                 collector=collector,

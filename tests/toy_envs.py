@@ -152,3 +152,30 @@ class Doubling(gym.RewardWrapper):
 
 class Nested(Counter):
     observation_space = gym.spaces.Dict(count=Discrete(9))
+
+
+class FarBounds(Counter):
+    """Best at 17."""
+
+    action_space = Box(10, 20, (1,))
+
+    def pay(self, action):
+        return -abs(float(action[0]) - 17)
+
+
+class SpaceDice(Counter):
+    def observe(self):
+        return self.observation_space.sample() / 1e6
+
+
+class Echo(Counter):
+    """Pays the action."""
+
+    action_space = Discrete(10)
+
+    def pay(self, action):
+        return action
+
+
+def limited():
+    return gym.wrappers.TimeLimit(Counter(n=99), 5)

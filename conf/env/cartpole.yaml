@@ -1,8 +1,8 @@
 # @package _global_
-total_steps: 500_000
+total_steps: 204_800
 env:
   name: cartpole
   id: CartPole-v1
 eval:
-  points: 25
+  points: 50
   episodes: 20

@@ -1,5 +1,5 @@
 # @package _global_
-total_steps: 500_000
+total_steps: 307_200
 env:
   name: pendulum
   id: Pendulum-v1

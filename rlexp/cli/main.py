@@ -1,5 +1,6 @@
 """`rlexp COMMAND ...`: finds the command, and turns the way it ended into an exit status."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -11,6 +12,7 @@ from rlexp.processes.cores import ONE_THREAD
 COMMANDS = {
     "train": "Make one run.",
     "sweep": "Make a run for each combination of values, and compare them.",
+    "eval": "Evaluate a run's policy, and record demonstrations from it.",
     "report": "Compare recorded runs: a table, figures and CSV files.",
 }
 
@@ -24,6 +26,8 @@ USAGE = (
 
 def main() -> int:
     os.environ.update(ONE_THREAD)  # Before NumPy starts threads that nothing will use.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no ×.
     with exiting_on_error():
         return _dispatch(sys.argv[1:])
 

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from hydra._internal.utils import _run_hydra, get_args_parser
@@ -14,6 +15,7 @@ from omegaconf import DictConfig
 from rlexp.cli.exits import exiting_on_error
 from rlexp.config.compose import CONFIG_PATH, composing, plain, typed
 from rlexp.config.overrides import key_of, respell
+from rlexp.errors import Refusal
 
 # rlexp keeps its own record, so Hydra writes nothing. These are overrides, not part of
 # conf/config.yaml, so that they hold when a run's config.yaml is the primary config too.
@@ -32,6 +34,8 @@ def task(composed: DictConfig) -> float | None:
     # Hydra would put a line of its own before the error; only its launchers need to see it.
     with exiting_on_error() if hydra.mode == RunMode.RUN else nullcontext():
         config = typed(plain(composed))
+        if hydra.mode == RunMode.MULTIRUN and config.output_dir:
+            config = replace(config, output_dir=f"{config.output_dir}/{hydra.job.num}")
         from rlexp.api import train_composed
 
         run = train_composed(config, hydra.overrides.task)
@@ -58,6 +62,9 @@ def main(argv: list[str]) -> int:
 
 def _with_hydra_settings(overrides: list[str]) -> list[str]:
     given = set(map(key_of, overrides))
+    for key in given & {"hydra.run.dir", "hydra.sweep.dir"}:
+        if not given & {"hydra/launcher", "hydra/sweeper"}:
+            raise Refusal(f"{key} would have no effect. Set output_dir.")
     # A launcher of Hydra's own needs Hydra's own sweeper.
     sweeper = [] if "hydra/launcher" in given else ["hydra/sweeper=rlexp"]
     return [each for each in (*_HYDRA_SETTINGS, *sweeper) if key_of(each) not in given] + overrides

@@ -1,36 +1,35 @@
 """What the training loop asks of a backend, and the choice between backends."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from rlexp.collect.lockstep import Lockstep
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.collect.runners import Runners
-from rlexp.config.plan import BatchPlan
+from rlexp.collect.unroll import training_stream
 from rlexp.config.schema import Config
-from rlexp.envs.batch import Copies, open_batch
+from rlexp.envs.batch import Copies, Started
 from rlexp.envs.crew import Crew
 from rlexp.envs.make import EnvMaker
+from rlexp.envs.opening import open_batch
 from rlexp.envs.pool import WorkerPool
 from rlexp.envs.spaces import Spaces
-from rlexp.envs.watchdog import Watchdog
-from rlexp.seeds import derive
+from rlexp.envs.supervisor import Supervisor
+from rlexp.processes.worker import wait_for_all
 
 
 class Collector(Protocol):
-    def wait_until_ready(self) -> None:
-        """Returns once every env is made and reset. Nothing is collected before `collect`."""
+    @property
+    def dropped_steps(self) -> int:
+        """Env steps that were taken and thrown away, as of the last `collect`."""
 
     def collect(self) -> Rollout:
         """The next [T, N] rollout. It is good until the next call."""
 
     def publish(self, version: int) -> None:
         """Say that the policy now holds this version's weights."""
-
-    def frozen(self) -> AbstractContextManager[None]:
-        """Nothing is collected within this."""
 
     def metrics(self) -> dict[str, float]:
         """Totals since the start."""
@@ -39,19 +38,27 @@ class Collector(Protocol):
 @contextmanager
 def open_collector(
     config: Config,
-    plan: BatchPlan,
+    copies: Copies,
     spaces: Spaces,
     policy: Policy,
+    supervisor: Supervisor,
     maker: EnvMaker,
-    watchdog: Watchdog,
+    meanwhile: Callable[[], None],
 ) -> Iterator[Collector]:
-    copies = Copies(derive(config.seed, "train"), range(plan.num_envs))
+    """With every env made and reset, and nothing collected. `meanwhile` runs as workers start."""
     if config.backend.name == "sync":
-        with open_batch(config.env, copies, watchdog.activity, maker) as envs:
-            yield Lockstep(config, spaces, policy, envs, copies)
+        with open_batch(config.env, copies, supervisor.activity, maker) as started:
+            meanwhile()
+            yield Lockstep(training_stream(config, spaces, policy, started))
         return
-    with Crew(config.env, copies, config.num_workers or 1, watchdog) as crew:
+    with Crew(config.env, copies.split(config.num_workers or 1), supervisor) as crew:
         if config.backend.name == "async":
-            yield Lockstep(config, spaces, policy, WorkerPool(crew, spaces, plan.num_envs), copies)
+            pool = WorkerPool(crew, spaces, copies.total)
+            meanwhile()
+            started = Started(pool, pool.first_obs(), copies, bool(config.env.stagger))
+            yield Lockstep(training_stream(config, spaces, policy, started), pool)
         else:
-            yield Runners(config, plan, spaces, policy, crew)
+            runners = Runners(config, spaces, policy, crew)
+            meanwhile()
+            wait_for_all(crew.workers)
+            yield runners

@@ -17,14 +17,14 @@ class WeightBoard:
         self._kept = kept
 
     def publish(self, policy: Policy, version: int) -> None:
-        with self.shared.locked():
+        with self.shared:
             for name, array in policy.published().items():
                 self.shared[name][version % self._kept] = array
             self.shared["latest"][0] = version
 
     def fetch(self, policy: Policy, version: int | None) -> int:
         """Load this version, or the latest if None, and say which it was."""
-        with self.shared.locked():
+        with self.shared:
             latest = int(self.shared["latest"][0])
             version = latest if version is None else version
             assert 0 <= latest - version < self._kept
@@ -34,7 +34,7 @@ class WeightBoard:
 
 
 class RolloutQueue:
-    """One runner's bounded FIFO. The runner puts only when it has been told that there is room."""
+    """One runner's bounded FIFO."""
 
     def __init__(self, fields: Fields, capacity: int) -> None:
         self.capacity = capacity
@@ -42,23 +42,30 @@ class RolloutQueue:
             {
                 **{name: ((capacity, *shape), dtype) for name, (shape, dtype) in fields.items()},
                 "seconds": ((capacity, 2), np.float64),  # Spent acting and stepping.
-                "counts": ((2,), np.int64),  # Put and taken.
-                "frozen_seconds": ((1,), np.float64),  # How long the runner has been held still.
+                "counts": ((3,), np.int64),  # Put, gone, and how many of those were dropped.
             }
         )
 
-    def put(self, rollout: Rollout, seconds: list[float]) -> None:
-        with self.shared.locked():
+    def put(self, rollout: Rollout, seconds: list[float]) -> bool:
+        """Returns False if the queue was full, so that the oldest had to be dropped."""
+        with self.shared:
             counts = self.shared["counts"]
-            assert counts[0] - counts[1] < self.capacity
+            full = counts[0] - counts[1] == self.capacity
+            if full:
+                counts[1:] += 1
             slot = counts[0] % self.capacity
             self._slot(slot).fill(slice(None), rollout)
             self.shared["seconds"][slot] = seconds
             counts[0] += 1
+        return not full
+
+    @property
+    def dropped(self) -> int:
+        return self.shared["counts"].item(2)
 
     def take(self, into: Rollout, copies: slice) -> list[float]:
         """Move the oldest rollout into these columns, and return its seconds."""
-        with self.shared.locked():
+        with self.shared:
             counts = self.shared["counts"]
             slot = counts[1] % self.capacity
             into.fill(copies, self._slot(slot))

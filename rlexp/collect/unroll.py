@@ -8,7 +8,7 @@ from rlexp.collect.rollout import Rollout, rollout_fields
 from rlexp.compiled import expose_methods, interpreted, jit, seconds
 from rlexp.config.schema import Config
 from rlexp.engines.network import is_compiled
-from rlexp.envs.batch import Copies, EnvBatch
+from rlexp.envs.batch import EnvBatch, Started
 from rlexp.envs.spaces import Spaces
 from rlexp.seeds import derive
 
@@ -33,7 +33,7 @@ def unroll(
 
 @jit
 def _tally(rollout: Rollout, steps: int, gamma: float, running: Array) -> None:
-    """Carry each copy's return, length and discounted return on through the rollout."""
+    """Carry on each copy's return, length, discounted return, and whether it began at a reset."""
     episodes = rollout.episodes
     for n in range(running.shape[0]):
         episodes[0, n] = episodes[1, n] = episodes[2, n] = 0.0
@@ -44,27 +44,30 @@ def _tally(rollout: Rollout, steps: int, gamma: float, running: Array) -> None:
             running[n, 2] = gamma * running[n, 2] + rollout.reward[t, n]
             rollout.discounted_return[t, n] = running[n, 2]
             if rollout.terminated[t, n] or rollout.truncated[t, n]:
-                episodes[0, n] += 1.0
-                episodes[1, n] += running[n, 0]
-                episodes[2, n] += running[n, 1]
+                if running[n, 3]:
+                    episodes[0, n] += 1.0
+                    episodes[1, n] += running[n, 0]
+                    episodes[2, n] += running[n, 1]
                 running[n, 0] = running[n, 1] = running[n, 2] = 0.0
+                running[n, 3] = True
 
 
 class Stream:
     """One rollout after another from the same copies. Each overwrites the one before."""
 
     def __init__(
-        self, actor: Actor, envs: EnvBatch, spaces: Spaces, steps: int, gamma: float
+        self, actor: Actor, started: Started, spaces: Spaces, steps: int, gamma: float
     ) -> None:
-        copies = len(actor.inputs)
+        envs, copies = started.envs, len(started.obs)
         self.rollout = Rollout(**allocate(rollout_fields(spaces, steps, copies)))
         self.steps_taken = 0
         self.act_seconds = self.env_seconds = 0.0  # Of the latest rollout.
         self._actor, self._envs, self._gamma = actor, envs, gamma
-        self._running = np.zeros((copies, 3))
+        self._running = np.zeros((copies, 4))
+        self._running[:, 3] = not started.mid_episode
         compiled = is_compiled(actor.network, envs)
         self._unroll = unroll if compiled else interpreted(unroll)
-        envs.reset(self.rollout.obs[-1])
+        self.rollout.obs[-1] = started.obs
         # Have every kernel ready before a clock starts. Neither call changes any state.
         self._advance(0)
         if not compiled:
@@ -85,9 +88,8 @@ class Stream:
         self.steps_taken += steps
 
 
-def training_stream(
-    config: Config, spaces: Spaces, policy: Policy, envs: EnvBatch, copies: Copies
-) -> Stream:
+def training_stream(config: Config, spaces: Spaces, policy: Policy, started: Started) -> Stream:
     assert config.steps_per_update is not None
+    copies = started.copies
     actor = make_actor(policy, spaces, derive(copies.key, "actions"), copies.numbers)
-    return Stream(actor, envs, spaces, config.steps_per_update, config.algo.gamma)
+    return Stream(actor, started, spaces, config.steps_per_update, config.algo.gamma)

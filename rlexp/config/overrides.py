@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
+from rlexp.config.combinations import unused_keys
 from rlexp.config.convert import KEYS, unknown_key
-from rlexp.config.resolve import unused_keys, value_of
+from rlexp.config.resolve import value_of
 from rlexp.config.schema import Config
 from rlexp.errors import Refusal
 

@@ -1,7 +1,7 @@
 """The batch plan: N, T, B, minibatches and the budget, checked against each other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rlexp.config.schema import Config
 from rlexp.errors import Refusal
@@ -34,6 +34,10 @@ class BatchPlan:
     def env_steps(self) -> int:
         return self.updates * self.samples_per_update
 
+    def share(self, workers: int) -> "BatchPlan":
+        """What each of so many workers collects and learns from."""
+        return replace(self, num_envs=self.num_envs // workers)
+
 
 def plan_batch(config: Config) -> BatchPlan:
     num_envs, steps = _shape(config)
@@ -59,10 +63,10 @@ def _shape(config: Config) -> tuple[int, int]:
     origins = {"num_envs": "", "samples_per_update": ""}
     if sum(number is not None for number in (envs, steps, samples)) < 2:
         preset = config.preset
-        if preset.num_envs is None or preset.steps_per_update is None:
+        if preset.samples_per_update is None:
             raise Refusal("Set two of num_envs, steps_per_update and samples_per_update.")
         if envs is not None:
-            samples = preset.num_envs * preset.steps_per_update
+            samples = preset.samples_per_update
             origins["samples_per_update"] = " (the preset's)"
         else:
             envs, origins["num_envs"] = preset.num_envs, " (the preset's)"
@@ -106,7 +110,11 @@ def _either(numbers: list[int]) -> str:
 def _num_minibatches(config: Config, samples: int) -> int:
     size, count = config.algo.minibatch_size, config.algo.num_minibatches
     if count is None:
-        return -(-samples // (size or config.preset.minibatch_size or samples))
+        # A held count is the one that the size gives at the preset's B.
+        preset, holds_count = config.preset, config.algo.hold == "num_minibatches"
+        measured_at = (holds_count and preset.samples_per_update) or samples
+        count = -(-measured_at // (size or preset.minibatch_size or measured_at))
+        size = None
     if count > samples:
         raise Refusal(f"algo.num_minibatches={count} is more than samples_per_update={samples}.")
     if size is not None and size != -(-samples // count):

@@ -3,10 +3,13 @@
 Resolving a resolved config changes nothing, which is why config.yaml repeats a run.
 """
 
+import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from rlexp.config.plan import plan_batch
+from rlexp.config.combinations import check_combination, unused_keys
+from rlexp.config.convert import KEYS
+from rlexp.config.plan import BatchPlan, plan_batch
 from rlexp.config.schema import Config, Preset
 from rlexp.errors import Refusal
 
@@ -14,38 +17,20 @@ MAX_WORKERS = 1024
 MAX_LAG = 1024
 
 
-class Unused(NamedTuple):
-    value: Any  # What the resolved config holds in its place.
-    reason: str
-
-
-def unused_keys(config: Config) -> dict[str, Unused]:
-    """The keys that have no effect in this combination."""
-    algo, backend = config.algo, config.backend
-    unused = {}
-    if algo.objective == "policy_gradient":
-        reason = "the policy-gradient objective takes one step on the whole batch"
-        unused["algo.epochs"] = Unused(1, reason)
-        unused["algo.minibatch_size"] = Unused(None, reason)
-        unused["algo.num_minibatches"] = Unused(1, reason)
-    if algo.objective != "clip":
-        unused["algo.clip"] = Unused(None, "only the clip objective clips")
-    if backend.name == "sync":
-        unused["num_workers"] = Unused(0, "backend=sync has no workers")
-    if backend.name != "runners":
-        unused["backend.lag"] = Unused(None, "only backend=runners lags")
-    if backend.name != "runners" or backend.lag != "free":
-        unused["backend.queue_size"] = Unused(None, "only free-running runners queue ahead")
-    return unused
-
-
 def resolve(config: Config, *, free_cores: int) -> Config:
-    config = with_values(config, {key: u.value for key, u in unused_keys(config).items()})
-    _check_required(config)
+    unused = unused_keys(config)
+    config = with_values(config, {key: each.value for key, each in unused.items()})
+    for key in _NULL_ONLY_IF_UNUSED:
+        if key not in unused and value_of(config, key) is None:
+            raise Refusal(f"{key} cannot be null here.")
+    for key in ("backend.lag", "backend.queue_size"):
+        if isinstance(length := value_of(config, key), int) and length > MAX_LAG:
+            raise Refusal(f"{key}={length} is over the limit of {MAX_LAG}.")
+    check_combination(config)
     plan = plan_batch(config)
-    stale = config.backend.lag not in (None, 0)
+    stale = config.backend.lag not in (None, 0) or config.algo.act_with == "shared"
     automatic = {
-        "engine": "fused",
+        "engine": "torch" if config.algo.optimizer == "kfac" else "fused",
         "device": "cpu",
         "network.name": "mlp",
         "algo.correction": "vtrace" if stale else "none",
@@ -53,11 +38,12 @@ def resolve(config: Config, *, free_cores: int) -> Config:
     return with_values(
         config,
         {key: value for key, value in automatic.items() if value_of(config, key) == "auto"}
+        | _scaled(config, plan)
         | {
             "num_envs": plan.num_envs,
             "steps_per_update": plan.steps_per_update,
             "samples_per_update": plan.samples_per_update,
-            "num_workers": _num_workers(config, plan.num_envs, free_cores),
+            "num_workers": _num_workers(config, plan, free_cores),
             "algo.minibatch_size": plan.minibatch_size,
             "algo.num_minibatches": plan.num_minibatches,
             "preset": Preset(),
@@ -87,26 +73,46 @@ def with_values(config: Config, values: dict[str, Any]) -> Config:
     return replace(config, **top, **nested)
 
 
-def _check_required(config: Config) -> None:
-    unused = unused_keys(config)
-    for key in ("algo.clip", "backend.lag", "backend.queue_size"):
-        if key not in unused and value_of(config, key) is None:
-            raise Refusal(f"{key} cannot be null here.")
-    for key in ("backend.lag", "backend.queue_size"):
-        if isinstance(length := value_of(config, key), int) and length > MAX_LAG:
-            raise Refusal(f"{key}={length} is over the limit of {MAX_LAG}.")
+_NULL_ONLY_IF_UNUSED = [
+    key for key in KEYS if value_of(Config(), key) is not None and key != "algo.max_grad_norm"
+]
 
 
-def _num_workers(config: Config, num_envs: int, free_cores: int) -> int:
-    workers = config.num_workers
-    if config.backend.name == "sync":
+def _scaled(config: Config, plan: BatchPlan) -> dict[str, float]:
+    """The values that follow B. They are given at the preset's B, which resolving forgets."""
+    algo, reference = config.algo, config.preset.samples_per_update
+    if reference is None or algo.scaling == "fixed":
+        return {}
+    growth = plan.samples_per_update / reference
+    scaled = {"algo.lr": algo.lr * (growth if algo.scaling == "linear" else math.sqrt(growth))}
+    if algo.scaling == "invariant":
+        # Hilton et al. 2022: both moving averages keep their length, counted in samples.
+        assert algo.ewma_decay is not None
+        centre_of_mass = algo.ewma_decay / (1 - algo.ewma_decay) / growth
+        scaled["algo.ewma_decay"] = centre_of_mass / (1 + centre_of_mass)
+        if algo.advantage_span:
+            scaled["algo.advantage_span"] = max(1.0, algo.advantage_span / growth)
+    return scaled
+
+
+def _num_workers(config: Config, plan: BatchPlan, free_cores: int) -> int:
+    workers, num_envs, topology = config.num_workers, plan.num_envs, config.algo.topology
+    if config.backend.name == "sync" and topology == "central":
         return 0
     if workers is None:
         # Only under async is the result the same for any number of workers.
-        return min(num_envs, free_cores if config.backend.name == "async" else 2)
+        workers = min(num_envs, free_cores if config.backend.name == "async" else 2)
     if not 1 <= workers <= min(num_envs, MAX_WORKERS):
         raise Refusal(
             f"num_workers={workers} must be from 1 to num_envs={num_envs}, "
             f"and at most {MAX_WORKERS}."
         )
+    if num_envs % workers and (topology != "central" or config.backend.take == "first"):
+        cause = "backend.take=first" if topology == "central" else f"algo={config.algo.name}"
+        raise Refusal(
+            f"{cause} needs equal shares, and num_workers={workers} does not divide "
+            f"num_envs={num_envs}."
+        )
+    if topology == "averaged" and plan.num_minibatches * workers > plan.samples_per_update:
+        raise Refusal(f"algo.minibatch_size must be at least num_workers={workers}.")
     return workers

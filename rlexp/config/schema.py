@@ -26,26 +26,58 @@ class Preset:
     steps_per_update: Count | None = None
     minibatch_size: Count | None = None
 
+    @property
+    def samples_per_update(self) -> int | None:
+        return self.num_envs and self.steps_per_update and self.num_envs * self.steps_per_update
+
+
+OldPolicy = Literal["behaviour", "update_start", "previous_step", "ewma"]
+
 
 @dataclass(frozen=True)
 class Algo:
     name: Text = "custom"
-    objective: Annotated[Literal["clip", "policy_gradient"], AnyCase] = "clip"
-    optimizer: Annotated[Literal["adam", "rmsprop"], AnyCase] = "adam"
-    optimizer_eps: Positive = 1e-5
-    lr: NonNegative = 3e-4
-    lr_schedule: Annotated[Literal["linear", "constant"], AnyCase] = "linear"
+    # Four of the five choices that make an algorithm. The fifth is the backend.
+    objective: Annotated[Literal["clip", "kl_penalty", "policy_gradient"], AnyCase] = "clip"
+    optimizer: Annotated[Literal["adam", "rmsprop", "kfac"], AnyCase] = "adam"
+    reward: Annotated[Literal["env", "discriminator"], AnyCase] = "env"
+    topology: Annotated[Literal["central", "averaged", "hogwild"], AnyCase] = "central"
+
     gamma: Fraction = 0.99
     gae_lambda: Fraction = 0.95
+    correction: Annotated[Literal["auto", "vtrace", "none"], AnyCase] = "auto"
+    normalize_advantages: bool = True
+    advantage_span: Annotated[Real, Field(ge=1)] | None = 1.0
+    entropy_coef: NonNegative = 0.0
+    value_coef: NonNegative = 0.5
+
     epochs: Count = 1
     minibatch_size: Count | None = None
     num_minibatches: Count | None = None
+    hold: Annotated[Literal["minibatch_size", "num_minibatches"] | None, AnyCase] = "minibatch_size"
     clip: Positive | None = 0.2
-    entropy_coef: NonNegative = 0.0
-    value_coef: NonNegative = 0.5
+    kl_coef: Positive | None = 1.0
+    kl_penalty_target: Positive | None = 0.01
+    target_kl: Positive | None = None
+    old_policy: Annotated[OldPolicy | None, AnyCase] = "behaviour"
+    decoupled: bool | None = True
+    ewma_decay: Annotated[Fraction, Field(lt=1)] | None = 0.889
+
+    lr: NonNegative = 3e-4
+    lr_schedule: Annotated[Literal["linear", "constant"], AnyCase] = "linear"
+    scaling: Annotated[Literal["fixed", "sqrt", "linear", "invariant"], AnyCase] = "fixed"
+    optimizer_eps: Positive | None = 1e-5
     max_grad_norm: Positive | None = 0.5
-    normalize_advantages: bool = True
-    correction: Annotated[Literal["auto", "vtrace", "none"], AnyCase] = "auto"
+    kfac_damping: Positive | None = 0.01
+    kfac_max_kl: Positive | None = 0.001
+    kfac_refresh_every: Count | None = 10
+
+    act_with: Annotated[Literal["snapshot", "shared"] | None, AnyCase] = "snapshot"
+
+    expert: Text | None = None
+    discriminator_lr: Positive | None = 1e-3
+    discriminator_epochs: Count | None = 1
+    gradient_penalty: NonNegative | None = 10.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +85,7 @@ class Backend:
     name: Annotated[Literal["sync", "async", "runners"], AnyCase] = "sync"
     lag: Annotated[Whole | Literal["free"] | None, AnyCase] = 1
     queue_size: Count | None = 2
+    take: Annotated[Literal["each", "first"] | None, AnyCase] = "each"
 
 
 @dataclass(frozen=True)
@@ -71,7 +104,12 @@ class Env:
     normalize_obs: bool = True
     normalize_reward: bool = True
     compiled: Annotated[Literal["auto"] | bool, AnyCase] = "auto"
+    stagger: Whole | bool = False
+    latency_ms: NonNegative = 0.0
+    jitter_ms: NonNegative = 0.0
+    realtime_hz: Positive | None = None
     timeout_s: Positive = 300.0
+    source_hash: Text | None = None  # Found, not set: it keeps runs of an edited env apart.
 
 
 @dataclass(frozen=True)
@@ -89,6 +127,11 @@ class Eval:
     episodes: Count = 10
     deterministic: bool = False
     max_episode_steps: Count = 100_000
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    every: Annotated[Whole | Literal["auto"], AnyCase] = "auto"
 
 
 @dataclass(frozen=True)
@@ -125,6 +168,7 @@ class Config:
     env: Env = field(default_factory=Env)
     network: Network = Network()
     eval: Eval = Eval()
+    diagnostics: Diagnostics = Diagnostics()
     wandb: Wandb = Wandb()
     preset: Preset = Preset()
     launcher: Launcher = Launcher()

@@ -23,6 +23,9 @@ class Network(Protocol):
     def named(self, flat: Array) -> dict[str, Array]:
         """Views of an array laid out as `weights`, under names that all engines share."""
 
+    def over(self, weights: Array) -> "Network":
+        """This network, from now on reading its weights from that memory."""
+
     def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
         """Fill a row of `outputs` (see `rlexp.learn.distribution`) for each row of `obs`."""
 

@@ -1,6 +1,7 @@
 """Gradient clipping and the optimiser's step, over either engine's flat arrays."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,18 @@ class Optimizer(NamedTuple):
 
     @classmethod
     def of(cls, algo: Algo, weights: Array, gradient: Array) -> "Optimizer":
+        assert algo.optimizer_eps is not None
         rule = (0.9, 0.999, True) if algo.optimizer == "adam" else (0.0, 0.99, False)
         state = zeros(len(weights)), zeros(len(weights)), np.zeros(1, np.int64)
         max_norm = algo.max_grad_norm or math.inf
         return cls(weights, gradient, *state, *rule, algo.optimizer_eps, max_norm)
+
+    def state(self, named: Callable[[Array], dict[str, Array]]) -> dict[str, Array]:
+        return {
+            f"{moment}/{name}": view
+            for moment in ("mean", "mean_square")
+            for name, view in named(getattr(self, moment)).items()
+        } | {"steps": self.steps}
 
     @jit
     def step(self, lr: float) -> float:

@@ -1,23 +1,16 @@
-"""What every batch of env copies offers, and how to get one in this process."""
+"""What every batch of env copies offers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rlexp.arrays import Array, Fields
-from rlexp.config.schema import Env
-from rlexp.envs.gym_batch import GymBatch
-from rlexp.envs.make import EnvMaker
+from rlexp.config.plan import split
 from rlexp.envs.spaces import Spaces
-from rlexp.envs.watchdog import Activity
 
 
 class EnvBatch(Protocol):
     """Copies of an env, a row each. All results are written into the arrays that are passed."""
-
-    def reset(self, obs: Array) -> None: ...
 
     def step(
         self,
@@ -51,22 +44,21 @@ class Copies(NamedTuple):
 
     key: int
     numbers: range
+    total: int  # In the whole run.
     label: str = "copy"
 
+    @property
+    def columns(self) -> slice:
+        return slice(self.numbers.start, self.numbers.stop)
 
-@contextmanager
-def open_batch(
-    config: Env, copies: Copies, activity: Activity, maker: EnvMaker | None = None
-) -> Iterator[EnvBatch]:
-    if config.compiled:
-        from rlexp.envs.twin_batch import twin_batch  # Other envs' workers do without Numba.
-
-        yield twin_batch(config, copies.key, copies.numbers)
-    else:
-        with GymBatch(maker or EnvMaker(config), *copies, activity) as batch:
-            yield batch
+    def split(self, parts: int) -> list["Copies"]:
+        return [self._replace(numbers=part) for part in split(self.total, parts)]
 
 
-def probe_spaces(maker: EnvMaker, activity: Activity) -> Spaces:
-    with GymBatch(maker, 0, range(1), "copy", activity) as batch:
-        return batch.spaces
+class Started(NamedTuple):
+    """A batch whose copies have been reset."""
+
+    envs: EnvBatch
+    obs: Array
+    copies: Copies
+    mid_episode: bool  # Whether the copies were staggered, so that first episodes are not whole.

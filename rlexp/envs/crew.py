@@ -1,17 +1,16 @@
-"""Worker processes that each hold a slice of the env copies, under the watchdog's eye."""
+"""Worker processes that each hold a slice of the env copies, under the supervisor's eye."""
 
-import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rlexp.config.plan import split
 from rlexp.config.schema import Env
-from rlexp.envs.batch import Copies, open_batch
-from rlexp.envs.watchdog import Watchdog, interruptible
+from rlexp.envs.batch import Copies, Started
+from rlexp.envs.make import EnvMaker
+from rlexp.envs.opening import open_batch
+from rlexp.envs.supervisor import ACTIVITY_SIZE, Activity, Supervisor, interruptible
 from rlexp.errors import RunFailure
 from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
@@ -22,44 +21,27 @@ STOP = "stop"
 _CLOSING_SECONDS = 2.0  # What envs get to close in once the run has failed or was interrupted.
 
 
-class Slice(NamedTuple):
-    """A worker's share of the copies."""
+class Holding(NamedTuple):
+    """What a worker's task is handed."""
 
-    config: Env
-    copies: Copies
-    activity: SharedArrays
+    started: Started
+    activity: Activity
 
 
 class Crew:
-    def __init__(self, config: Env, copies: Copies, size: int, watchdog: Watchdog) -> None:
-        self.slices = [
-            Slice(config, copies._replace(numbers=part), SharedArrays({"call": ((1,), np.int64)}))
-            for part in split(len(copies.numbers), size)
-        ]
+    def __init__(self, config: Env, slices: Sequence[Copies], supervisor: Supervisor) -> None:
+        self.slices = slices
         self.workers: list[Worker] = []
-        self._watchdog = watchdog
+        self._config, self._supervisor = config, supervisor
 
     def start(self, task: Callable[..., None], *args: Any, shared: Sequence[SharedArrays]) -> None:
-        """Start the next slice's worker, which runs `task(channel, envs, copies, *args)`."""
-        own = self.slices[len(self.workers)]
-        numbers = own.copies.numbers
-        name = f"the worker with env copies {numbers[0]} to {numbers[-1]}"
-        worker = Worker(name, _hold_slice, own, task, args, shared=[own.activity, *shared])
-        self.workers.append(worker)
-        self._watchdog.watch(worker.process.pid, own.activity["call"])
-
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
-        """Hold every worker still, so that none gets ahead while the training clock is stopped."""
-        for worker in self.workers:
-            self._watchdog.forget(worker.process.pid)
-            worker.signal_group(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            for worker, own in zip(self.workers, self.slices, strict=True):
-                worker.signal_group(signal.SIGCONT)
-                self._watchdog.watch(worker.process.pid, own.activity["call"])
+        """Start the next slice's worker, which runs `task(channel, holding, *args)`."""
+        copies = self.slices[len(self.workers)]
+        name = f"the worker with env copies {copies.numbers[0]} to {copies.numbers[-1]}"
+        block = SharedArrays({"activity": ((ACTIVITY_SIZE,), np.int64)})
+        work = self._config, copies, block, task, args
+        self.workers.append(Worker(name, _hold_slice, *work, shared=[block, *shared]))
+        self._supervisor.watch(self.workers[-1].process.pid, block["activity"])
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +61,9 @@ class Crew:
             raise
         finally:
             for worker in self.workers:
-                self._watchdog.forget(worker.process.pid)
+                self._supervisor.forget(worker.process.pid)
                 worker.kill()
-            if isinstance(error, RunFailure) and self._watchdog.killed:
+            if isinstance(error, RunFailure) and self._supervisor.killed:
                 error.args = (f"{error}: its env gave no answer within env.timeout_s",)
 
     def _await_closing(self) -> None:
@@ -92,12 +74,19 @@ class Crew:
                     waiting.remove(worker)
 
 
-def _hold_slice(channel: Channel, own: Slice, task: Callable[..., None], args: Any) -> None:
-    activity = own.activity["call"].data
+def _hold_slice(
+    channel: Channel,
+    config: Env,
+    copies: Copies,
+    block: SharedArrays,
+    task: Callable[..., None],
+    args: Any,
+) -> None:
+    activity, maker = block["activity"].data, EnvMaker(config)
     with (
-        global_generators(derive(own.copies.key, "globals", own.copies.numbers.start)),
-        interruptible(activity, own.config.timeout_s),
-        open_batch(own.config, own.copies, activity) as envs,
+        global_generators(derive(copies.key, "globals", copies.numbers.start)),
+        interruptible(activity, config.timeout_s),
+        open_batch(config, copies, activity, maker) as started,
     ):
-        task(channel, envs, own.copies, *args)
+        task(channel, Holding(started, activity), *args)
     channel.send(STOP)

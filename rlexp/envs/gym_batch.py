@@ -1,5 +1,6 @@
 """A batch of Gymnasium envs, stepped one after another in this process."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -9,8 +10,9 @@ import gymnasium as gym
 import numpy as np
 
 from rlexp.arrays import Array
+from rlexp.envs.batch import Copies
 from rlexp.envs.spaces import Spaces
-from rlexp.envs.watchdog import Activity, Hang
+from rlexp.envs.supervisor import CALL, HOLD, Activity, Hang, hold_still
 from rlexp.errors import Refusal, RunFailure, as_failure
 from rlexp.seeds import derive
 
@@ -20,19 +22,13 @@ _ENV_FAULTS = (Exception, SystemExit, Hang)
 class GymBatch:
     """An `EnvBatch`. Whatever goes wrong in an env is reported with the copy and its step."""
 
-    def __init__(
-        self,
-        make: Callable[[], gym.Env],
-        key: int,
-        numbers: range,
-        label: str,
-        activity: Activity,
-    ) -> None:
-        self._make, self._key, self._numbers, self._label = make, key, numbers, label
+    def __init__(self, make: Callable[[], gym.Env], copies: Copies, activity: Activity) -> None:
+        self._make = make
+        self._key, self._numbers, _, self._label = copies
         self._activity = activity
         self._envs: list[gym.Env] = []
-        self._steps = 0
-        self._running = list(range(len(numbers)))
+        self.steps = 0
+        self._running = list(range(len(self._numbers)))
         self.one_episode = False  # If set, a copy rests once its episode has ended.
 
     def __enter__(self) -> Self:
@@ -59,6 +55,7 @@ class GymBatch:
         for index, env in enumerate(self._envs):
             with self._calling(index, "reset"):
                 seed = derive(self._key, "reset", self._numbers[index])
+                _seed_spaces(env.unwrapped, seed)
                 # Envs hand this to generators that take no more than 32 bits.
                 self._write(obs, index, _first_obs(env.reset(seed=seed % 2**32)))
         self._check_finite(obs, "observation")
@@ -74,14 +71,16 @@ class GymBatch:
     ) -> None:
         envs, write, activity = self._envs, self._write, self._activity
         actions = self._decode(action)
-        self._steps += 1
-        first_call = self._steps * len(envs)
+        self.steps += 1
+        first_call = self.steps * len(envs)
         terminated.fill(False)
         truncated.fill(False)
         any_truncated = False
         try:
-            for index in self._running:
-                activity[0] = first_call + index
+            for index in self._running[: len(obs)]:
+                if activity[HOLD]:
+                    hold_still(activity)
+                activity[CALL] = first_call + index
                 result = envs[index].step(actions[index])
                 if len(result) != 5:
                     raise ValueError(_OLD_STEP)
@@ -105,7 +104,7 @@ class GymBatch:
         except _ENV_FAULTS as error:
             raise as_failure(error, self._where(index)) from None
         finally:
-            activity[0] = 0
+            activity[CALL] = 0
         self._check_finite(obs, "observation")
         if any_truncated:
             self._check_finite(final_obs, "final observation")
@@ -118,12 +117,12 @@ class GymBatch:
             raise RunFailure(f"{self._where(index)}: the {field} is {value} at index {position}")
 
     def _where(self, index: int, moment: str = "") -> str:
-        moment = f"in {moment}" if moment else f"at its step {self._steps}"
+        moment = f"in {moment}" if moment else f"at its step {self.steps}"
         return f"env {self._label} {self._numbers[index]}, {moment}"
 
     @contextmanager
     def _calling(self, index: int, moment: str) -> Iterator[None]:
-        self._activity[0] = -1 - index
+        self._activity[CALL] = -1 - index
         try:
             yield
         except Refusal:
@@ -131,10 +130,18 @@ class GymBatch:
         except _ENV_FAULTS as error:
             raise as_failure(error, self._where(index, moment)) from None
         finally:
-            self._activity[0] = 0
+            self._activity[CALL] = 0
 
 
 _OLD_STEP = "step must return five values: observation, reward, terminated, truncated, info"
+
+
+def _seed_spaces(env: gym.Env, seed: int) -> None:
+    """For envs that sample them. Each gets its own copies, since a class may share one."""
+    for name in ("observation_space", "action_space"):
+        with suppress(AttributeError):  # A property cannot be replaced.
+            setattr(env, name, copy.deepcopy(getattr(env, name)))
+            getattr(env, name).seed(derive(seed, name))
 
 
 def _first_obs(result: Any) -> Any:

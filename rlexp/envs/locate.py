@@ -19,17 +19,35 @@ def absolute(reference: str) -> str:
 
 
 class Loader:
-    """Runs each file once. A new loader runs it afresh, so edits and module state do not linger."""
+    """Runs the user's files afresh, so that neither edits nor module state linger between runs,
+    and two envs may each have their own `params.py` beside them."""
+
+    _latest: "Loader | None" = None
 
     def __init__(self) -> None:
-        self._files: dict[str, ModuleType] = {}
+        if Loader._latest:
+            Loader._latest._forget()
+        Loader._latest = self
+        self._named: dict[str, ModuleType] = {}
+        self._folders: list[Path] = []
+        self._added_paths: list[str] = []
+        self._already_imported = set(sys.modules)
 
     def module(self, source: str, key: str) -> ModuleType:
-        if not source.endswith(".py"):
-            return _import(source, key)
-        if source not in self._files:
-            self._files[source] = _run_file(Path(source), key)
-        return self._files[source]
+        if source not in self._named:
+            is_file = source.endswith(".py")
+            self._folders.append(folder := Path(source).parent if is_file else Path.cwd())
+            if str(folder) not in sys.path:
+                sys.path.append(str(folder))  # Last, so that it shadows no installed package.
+                self._added_paths.append(str(folder))
+            self._named[source] = _run_file(Path(source), key) if is_file else _import(source, key)
+        return self._named[source]
+
+    def source_hash(self) -> str | None:
+        """Of the modules that were named, and those beside them that they imported."""
+        modules = [*self._named.values(), *self._local_modules().values()]
+        sources = {Path(each.__file__).read_bytes() for each in modules if each.__file__}
+        return hashlib.sha256(b"".join(sorted(sources))).hexdigest()[:12] if sources else None
 
     def attribute(self, reference: str, key: str) -> Any:
         source, _, name = reference.rpartition(":")
@@ -41,11 +59,25 @@ class Loader:
             raise Refusal(f"{key}: {source} has no class or function named {name}.{hint}")
         return found
 
+    def _local_modules(self) -> dict[str, ModuleType]:
+        """Those that lie directly in a user's folder, unlike a virtual environment's inside it."""
+        local = {}
+        for name in set(sys.modules) - self._already_imported if self._folders else ():
+            file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
+            homes = [folder / entry for folder in self._folders for entry in (top, f"{top}.py")]
+            is_source = isinstance(file, str) and file.endswith(".py") and top != "rlexp"
+            if is_source and any(Path(str(file)).is_relative_to(home) for home in homes):
+                local[name] = sys.modules[name]
+        return local
+
+    def _forget(self) -> None:
+        for name in self._local_modules():
+            del sys.modules[name]
+        sys.path[:] = [path for path in sys.path if path not in self._added_paths]
+        importlib.invalidate_caches()
+
 
 def _import(name: str, key: str) -> ModuleType:
-    # As under `python -m`, though last, so that it cannot shadow an installed package.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
     if not all(part.isidentifier() for part in name.split(".")):
         raise Refusal(f"{key}: {name} is neither a module name nor a .py file.")
     try:
@@ -57,8 +89,6 @@ def _import(name: str, key: str) -> ModuleType:
 def _run_file(path: Path, key: str) -> ModuleType:
     if not path.is_file():
         raise Refusal(f"{key}: there is no file {path}.")
-    if (folder := str(path.parent)) not in sys.path:
-        sys.path.append(folder)  # For the modules beside it.
     # The name is the same in every process, and is no installed module's.
     module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)

@@ -33,7 +33,8 @@ def resolve_env(config: Env) -> Env:
         id=absolute(config.id),
         wrappers=tuple(replace(wrapper, id=absolute(wrapper.id)) for wrapper in wrappers),
     )
-    spec = EnvMaker(config).spec
+    maker = EnvMaker(config)
+    spec = maker.spec
     if spec is not None:
         source, colon, _ = config.id.rpartition(":")
         config = replace(config, id=source + colon + spec.id)
@@ -42,13 +43,22 @@ def resolve_env(config: Env) -> Env:
         and config.id in TWINNED_IDS
         and str(spec.entry_point).startswith("gymnasium.envs.classic_control.")
         and not (config.kwargs or config.wrappers or spec.kwargs or spec.additional_wrappers)
+        and not (config.latency_ms or config.jitter_ms or config.realtime_hz)
     )
     if config.compiled is True and not has_twin:
         raise Refusal(
             f"env.compiled=true needs one of {', '.join(TWINNED_IDS)}, "
-            "without env.kwargs or env.wrappers."
+            "without env.kwargs, env.wrappers or a pace."
         )
-    return replace(config, compiled=has_twin and config.compiled is not False)
+    stagger = time_limit(config, spec) if config.stagger is True else int(config.stagger)
+    if stagger is None:
+        raise Refusal("env.stagger=true needs a time limit. Give a number of steps in its place.")
+    compiled = has_twin and config.compiled is not False
+    return replace(config, compiled=compiled, stagger=stagger, source_hash=maker.source_hash())
+
+
+def time_limit(config: Env, spec: EnvSpec | None) -> int | None:
+    return config.max_episode_steps or (spec.max_episode_steps if spec else None)
 
 
 class EnvMaker:
@@ -58,6 +68,7 @@ class EnvMaker:
         self._config = config
         self.spec: EnvSpec | None = None
         loader = Loader()
+        self.source_hash = loader.source_hash
         try:
             self._factory = self._find_env(loader)
             self._wrappers = [
@@ -72,6 +83,11 @@ class EnvMaker:
         except (Exception, SystemExit) as error:
             raise as_failure(error, f"loading env.id={config.id}") from None
         for wrapper, kwargs in self._wrappers:
+            if wrapper in (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward):
+                raise Refusal(
+                    f"env.wrappers: {wrapper.__name__} would falsify evaluation, whose copies "
+                    "start without its statistics. Use env.normalize_obs or env.normalize_reward."
+                )
             _check_arguments(wrapper, "env.wrappers", None, **kwargs)
         registered: dict[str, Any] = self.spec.kwargs if self.spec else {}
         _check_arguments(self._factory, "env.kwargs", **registered | config.kwargs)
@@ -86,7 +102,7 @@ class EnvMaker:
             if not isinstance(env, gym.Env):
                 raise Refusal(f"env.id={self._config.id} made {type(env)}, not a gymnasium.Env.")
             if limit:
-                env = gym.wrappers.TimeLimit(env, limit)
+                env = _with_time_limit(env, limit)
         for wrapper, wrapper_kwargs in self._wrappers:
             env = wrapper(env, **_with_environment(wrapper_kwargs))
         return env
@@ -109,6 +125,17 @@ class EnvMaker:
         self.spec = spec
         entry_point: Any = spec.entry_point
         return entry_point if callable(entry_point) else load_env_creator(entry_point)
+
+
+def _with_time_limit(env: gym.Env, limit: int) -> gym.Env:
+    """In place of any limit that it came with, which might be shorter."""
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, gym.wrappers.TimeLimit):
+            layer._max_episode_steps = limit
+            return env
+        layer = layer.env
+    return gym.wrappers.TimeLimit(env, limit)
 
 
 def _spec(name: str) -> EnvSpec | None:

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from rlexp.arrays import Array
-from rlexp.envs.batch import Copies, EnvBatch, step_fields
-from rlexp.envs.crew import STOP, Crew
+from rlexp.envs.batch import step_fields
+from rlexp.envs.crew import STOP, Crew, Holding
 from rlexp.envs.spaces import Spaces
 from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
@@ -28,9 +28,10 @@ class WorkerPool:
         """How long the average worker has spent stepping."""
         return sum(clock["busy"].item() for clock in self._clocks) / len(self._clocks)
 
-    def reset(self, obs: Array) -> None:
-        wait_for_all(self._workers)  # Each resets as it starts.
-        obs[:] = self._rows["obs"]
+    def first_obs(self) -> Array:
+        """Waits for every worker to have started."""
+        wait_for_all(self._workers)
+        return self._rows["obs"]
 
     def step(
         self,
@@ -54,13 +55,11 @@ class WorkerPool:
             final_obs[truncated] = rows["final_obs"][truncated]
 
 
-def _serve(
-    channel: Channel, envs: EnvBatch, copies: Copies, rows: SharedArrays, clock: SharedArrays
-) -> None:
-    own = slice(copies.numbers.start, copies.numbers.stop)
-    arrays = [array[own] for array in rows.arrays.values()]
+def _serve(channel: Channel, own: Holding, rows: SharedArrays, clock: SharedArrays) -> None:
+    envs, first_obs, copies, _ = own.started
+    arrays = [array[copies.columns] for array in rows.arrays.values()]
     busy = clock["busy"]
-    envs.reset(rows["obs"][own])
+    rows["obs"][copies.columns] = first_obs
     channel.ring()
     while channel.ready(None) and channel.receive() != STOP:
         start = time.perf_counter()

@@ -11,6 +11,8 @@ from gymnasium.spaces import Box, Discrete
 from rlexp.arrays import Array
 from rlexp.errors import Refusal
 
+_HUGE = 1e9
+
 
 @dataclass(frozen=True)
 class Spaces:
@@ -75,16 +77,34 @@ class Spaces:
 
         return write_one_hot if choices else write_box
 
+    def action_frame(self) -> tuple[Array, Array]:
+        """Where the policy's 0 lies in a Box, and how far its 1 reaches: ±1 spans finite bounds."""
+        low, high = np.array(self.action_low), np.array(self.action_high)
+        # Some envs say "unbounded" with the largest number that they can.
+        bounded = (low > -_HUGE) & (high < _HUGE) & (low < high)
+        nearest_zero = np.clip(0, low, high)
+        low, high = (
+            np.where(bounded, low, nearest_zero - 1),
+            np.where(bounded, high, nearest_zero + 1),
+        )
+        return ((low + high) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
+
+    def as_taken(self, rows: Array) -> Array:
+        """The policy's rows, with Box actions as the env got them."""
+        return rows if self.action_choices else self.action_decoder()(rows).reshape(rows.shape)
+
     def action_decoder(self) -> Callable[[Array], Any]:
         """A function from the policy's rows to as many new actions of the env's own space."""
         start, dtype = self.action_start, np.dtype(self.action_dtype)
         low, high = np.array(self.action_low, dtype), np.array(self.action_high, dtype)
+        centre, reach = self.action_frame()
         shape = (-1, *self.action_shape)
 
         def decode_choices(rows: Array) -> Any:
             return [int(choice) + start for (choice,) in rows.tolist()]
 
         def decode_box(rows: Array) -> Any:
+            rows = centre + reach * rows
             if dtype.kind != "f":
                 rows = np.rint(rows)
             return np.minimum(np.maximum(rows, low), high).astype(dtype, copy=False).reshape(shape)

@@ -8,6 +8,7 @@ import numpy as np
 from rlexp.arrays import Array
 from rlexp.compiled import inner, jit
 from rlexp.config.schema import Env
+from rlexp.envs.make import time_limit
 from rlexp.envs.twins import TWINS, advance, observe
 from rlexp.noise import fold, uniform
 
@@ -65,7 +66,7 @@ def twin_batch(config: Env, key: int, numbers: range) -> TwinBatch:
     twin, low, high = TWINS[config.id]
     batch = TwinBatch(
         twin,
-        config.max_episode_steps or gym.spec(config.id).max_episode_steps or 2**62,
+        time_limit(config, gym.spec(config.id)) or 2**62,
         key,
         numbers.start,
         np.array([low, high]),

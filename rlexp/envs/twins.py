@@ -1,6 +1,7 @@
 """Compiled twins of Gymnasium's classic-control envs: their dynamics, one copy at a time.
 
-Each `*_step` advances a float64 state in place and returns (reward, terminated).
+Each `*_step` advances a float64 state in place and returns (reward, terminated). Actions are
+the policy's own: an index, or a number for which ±1 spans the env's bounds.
 """
 
 import math
@@ -114,7 +115,7 @@ def _drive(state: Array, thrust: float, goal: float) -> bool:
 
 @inner
 def _pendulum_step(state: Array, action: float) -> tuple[float, bool]:
-    dt, torque = 0.05, _within(action, 2.0)
+    dt, torque = 0.05, 2.0 * _within(action, 1.0)
     cost = _wrapped(state[0]) ** 2 + 0.1 * state[1] ** 2 + 0.001 * torque**2
     state[1] = _within(state[1] + dt * (15.0 * sin(state[0]) + 3.0 * torque), 8.0)
     state[0] += dt * state[1]

@@ -44,16 +44,16 @@ def load_demonstrations(source: str, spaces: Spaces) -> Demonstrations:
 def save_demonstrations(
     path: Path, demonstrations: Demonstrations, rewards: Array, spaces: Spaces
 ) -> None:
-    """Write the flat .npz layout, with actions clipped to their bounds as the env gets them."""
+    """Write the flat .npz layout, with values in the env's own spaces."""
     obs, lengths = demonstrations.obs, demonstrations.lengths
-    actions = np.asarray(spaces.action_decoder()(demonstrations.action))
+    actions = (demonstrations.action + spaces.action_start).astype(spaces.action_dtype)
     firsts = np.cumsum(lengths) - lengths
     rewards = np.reshape(rewards, len(obs))
     arrays: dict[str, Any] = {
         "obs": obs.argmax(axis=1, keepdims=True) + spaces.obs_start
         if spaces.obs_choices
         else obs.reshape(-1, *spaces.obs_shape),
-        "actions": actions[:, None] if spaces.action_choices else actions,
+        "actions": actions if spaces.action_choices else actions.reshape(-1, *spaces.action_shape),
         "rewards": rewards,
         "episode_starts": np.isin(np.arange(len(obs)), firsts),
         "episode_returns": np.add.reduceat(rewards, firsts, dtype=np.float64),

@@ -8,20 +8,19 @@ import numpy as np
 from rlexp.arrays import Array
 from rlexp.compiled import jit
 
-_EPSILON = 1e-8
-
 
 class Normalizer(NamedTuple):
     moments: Array  # [3, D] float64: count, mean and variance of all that was absorbed
     affine: Array  # [2, D] float32: the shift and scale that follow from them
     sums: Array  # [3, D] float64: count, Σ(x - mean) and Σ(x - mean)² not yet absorbed
     limit: float
+    epsilon: float  # Added to the variance.
 
     @classmethod
-    def fresh(cls, size: int, limit: float = math.inf) -> "Normalizer":
+    def fresh(cls, size: int, limit: float = math.inf, epsilon: float = 1e-8) -> "Normalizer":
         """One that changes nothing within the limit, until it first absorbs."""
         affine = np.stack([np.zeros(size, np.float32), np.ones(size, np.float32)])
-        return cls(np.zeros((3, size)), affine, np.zeros((3, size)), limit)
+        return cls(np.zeros((3, size)), affine, np.zeros((3, size)), limit, epsilon)
 
     @jit
     def normalize(self, rows: Array, out: Array) -> None:
@@ -51,5 +50,5 @@ class Normalizer(NamedTuple):
             self.moments[1, j] += shift
             self.moments[2, j] = max(squares / count - shift * shift, 0.0)
             self.affine[0, j] = self.moments[1, j]
-            self.affine[1, j] = 1.0 / math.sqrt(self.moments[2, j] + _EPSILON)
+            self.affine[1, j] = 1.0 / math.sqrt(self.moments[2, j] + self.epsilon)
             self.sums[0, j] = self.sums[1, j] = self.sums[2, j] = 0.0

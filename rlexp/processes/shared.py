@@ -4,8 +4,6 @@ import fcntl
 import mmap
 import os
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from rlexp.arrays import Array, Fields, carve, size_of
@@ -15,6 +13,7 @@ class SharedArrays:
     """Named arrays in a nameless file, which the kernel frees however its users end.
 
     A worker that inherits `fd` and unpickles this object sees the same memory.
+    `with shared:` keeps other processes out; the kernel releases the lock of one that dies.
     """
 
     def __init__(self, fields: Fields, fd: int | None = None) -> None:
@@ -24,7 +23,7 @@ class SharedArrays:
             fd = os.memfd_create("rlexp")
             os.ftruncate(fd, size)
         self.fd = fd
-        self.arrays = carve(mmap.mmap(fd, size), fields)
+        self.arrays = carve(mmap.mmap(fd, size), fields) if fields else {}
         weakref.finalize(self, os.close, fd)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -33,11 +32,8 @@ class SharedArrays:
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other processes out. The kernel releases the lock of a process that dies."""
+    def __enter__(self) -> None:
         fcntl.lockf(self.fd, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.lockf(self.fd, fcntl.LOCK_UN)
+
+    def __exit__(self, *_: object) -> None:
+        fcntl.lockf(self.fd, fcntl.LOCK_UN)

@@ -1,11 +1,29 @@
-"""SIGINT and SIGTERM, raised as `Interrupted` at a moment when it is safe."""
+"""Signals to stop, raised as `Interrupted` at a moment when it is safe."""
 
+import math
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from rlexp.errors import Interrupted
+
+# An env may swallow the exception, so a signal raises it again unless it has only just been raised.
+_REPEAT_SECONDS = 1.0
+
+
+def on_main_thread() -> bool:
+    """Python delivers signals to no other."""
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[None]:
+    with ExitStack() as restore:
+        for number in numbers if on_main_thread() else ():
+            restore.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 class Interrupts:
@@ -13,7 +31,8 @@ class Interrupts:
 
     def __init__(self) -> None:
         self._number = 0
-        self._holding = self._raised = False
+        self._holding = False
+        self._deaf_until = 0.0
 
     def __enter__(self) -> None:
         self._holding = True
@@ -25,25 +44,19 @@ class Interrupts:
 
     def ignore(self) -> None:
         """From now on the work is being wound up, which a signal could only spoil."""
-        self._raised, self._number = True, 0
+        self._deaf_until, self._number = math.inf, 0
 
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        on_main = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
-        previous = [signal.signal(number, self._handle) for number in numbers]
-        try:
-            yield
-        finally:
-            for number, handler in zip(numbers, previous, strict=True):
-                signal.signal(number, handler)
+    def installed(self) -> AbstractContextManager[None]:
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        hang_up = [] if under_nohup else [signal.SIGHUP]
+        return handling([signal.SIGINT, signal.SIGTERM, *hang_up], self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
-        if not self._raised:
+        if time.monotonic() > self._deaf_until:
             self._number = number
             if not self._holding:
                 self._raise()
 
     def _raise(self) -> None:
-        self._raised = True
+        self._deaf_until = time.monotonic() + _REPEAT_SECONDS
         raise Interrupted(self._number)

@@ -4,6 +4,7 @@ from typing import Any
 
 from rlexp.config.plan import plan_batch
 from rlexp.sweep.plan import PlannedRun, SweepPlan
+from rlexp.training.prepare import gradient_steps
 
 # Worth naming when they stay the same, because readers will wonder.
 _OF_INTEREST = (
@@ -46,8 +47,8 @@ def describe_sweep(plan: SweepPlan) -> str:
 
 
 def _facts(run: PlannedRun) -> dict[str, Any]:
-    batch = plan_batch(run.config)
-    return run.settings | {"updates": batch.updates, "gradient steps": batch.gradient_steps}
+    updates, (steps, _) = plan_batch(run.config).updates, gradient_steps(run.config)
+    return run.settings | {"updates": updates, "gradient steps": steps}
 
 
 def _shortened(values: list[str]) -> str:

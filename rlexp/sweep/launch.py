@@ -16,6 +16,7 @@ from rlexp.sweep.describe import describe_sweep
 from rlexp.sweep.expand import Point
 from rlexp.sweep.local import Job, LocalPool
 from rlexp.sweep.plan import SweepPlan, plan_sweep
+from rlexp.sweep.preflight import preflight
 from rlexp.terminal import progress_bar, say
 
 
@@ -27,6 +28,7 @@ def launch(points: Sequence[Point], overrides: Sequence[str]) -> None:
     if first.dry_run:
         say(describe_sweep(plan))
         return
+    preflight([run.config for run in plan.runs])
     folder = claim_folder(first.output_dir, "sweep", SWEEP, _manifest(plan))
     say(f"{describe_sweep(plan)}\n{folder}")
     jobs = [_create_job(run.config, folder, run.name) for run in plan.runs]

@@ -50,8 +50,9 @@ class LocalPool:
                     with interrupts:
                         self._start_jobs()
                         self._listen(timeout=0.2)
-            except Interrupted as interruption:
-                self._interrupt_jobs(interruption.number)
+            except Interrupted:
+                interrupts.ignore()
+                self._interrupt_jobs()
                 raise
             finally:
                 for worker in [*self._idle, *self._busy]:
@@ -89,22 +90,24 @@ class LocalPool:
         self._bar.progress(done / len(self._jobs), f"{self._ended}/{len(self._jobs)} runs")
 
     def _end_job(self, worker: Worker) -> None:
-        folder = self._busy.pop(worker).folder
+        config, folder = self._busy.pop(worker)
         self._progress.pop(worker, None)
         self._ended += 1
         summary = read_summary(folder)
-        if summary["status"] == "finished":
+        if summary["status"] != "finished":
+            self.failures[folder.name] = (summary["error"] or summary["status"]).partition("\n")[0]
+        # A failure, or the user's code, may have left state behind that would reach the next run.
+        if folder.name in self.failures or config.env.source_hash:
+            worker.kill()
+        else:
             self._idle.append(worker)
-            return
-        worker.kill()  # A failure may have left the process in any state.
-        self.failures[folder.name] = (summary["error"] or summary["status"]).partition("\n")[0]
 
-    def _interrupt_jobs(self, number: int) -> None:
+    def _interrupt_jobs(self) -> None:
         deadline = time.monotonic() + _SAVING_SECONDS
         while self._busy and time.monotonic() < deadline:
             # Again and again, since a worker that is still starting takes no notice.
             for worker in self._busy:
-                worker.process.send_signal(signal.Signals(number))
+                worker.process.send_signal(signal.SIGTERM)
             self._listen(timeout=0.2)
         for job in self._busy.values():
             amend_summary(job.folder, status="interrupted")

@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from rlexp.errors import Refusal
 from rlexp.record.layout import flatten
 from rlexp.record.writing import plain_name
 from rlexp.sweep.expand import Point
+from rlexp.training.prepare import locate
 
 MAX_BUDGET_GAP = 0.02
 _SHORT_KEYS = {"num_envs": "N", "steps_per_update": "T", "samples_per_update": "B", "seed": "seed"}
@@ -46,7 +47,7 @@ def plan_sweep(points: Sequence[Point], free_cores: int) -> SweepPlan:
         if (env := repr(config.env)) not in envs:
             envs[env] = resolve_env(config.env)
         try:
-            config = resolve(replace(config, env=envs[env]), free_cores=free_cores)
+            config = locate(resolve(config, free_cores=free_cores), envs[env])
         except Refusal as impossible:
             cell = tuple(f"{key}={text}" for key, text in choices.items() if key != "seed")
             skipped[cell] = str(impossible)

@@ -18,15 +18,15 @@ from rlexp.record.layout import CHECKPOINT
 from rlexp.record.writing import replace_file
 
 
-def save_checkpoint(folder: Path, update: int, state: Mapping[str, Array], spaces: Spaces) -> None:
+def save_checkpoint(folder: Path, update: int, state: dict[str, Array], spaces: Spaces) -> None:
+    """The arrays must be contiguous."""
     for name, array in state.items():
         if not np.isfinite(array).all():
             raise RunFailure(f"training diverged: {name} is not finite")
-    tensors = {name: np.ascontiguousarray(array) for name, array in state.items()}
     metadata = {"spaces": json.dumps(dataclasses.asdict(spaces))}
     (folder / CHECKPOINT).mkdir(exist_ok=True)
     path = folder / CHECKPOINT / f"{update:012d}.safetensors"
-    replace_file(path, safetensors.numpy.save(tensors, metadata))
+    replace_file(path, safetensors.numpy.save(state, metadata))
     for old in _checkpoints(folder)[:-2]:
         old.unlink()
 

@@ -1,23 +1,29 @@
 """The training loop: the only one, for every algorithm, backend and engine."""
 
+from contextlib import AbstractContextManager
+from typing import Protocol
+
 from rlexp.collect.collector import Collector
-from rlexp.config.plan import BatchPlan
 from rlexp.processes.signals import Interrupts
 from rlexp.training.learner import Learner
-from rlexp.training.monitor import Monitor
+from rlexp.training.teams.team import Team
+
+
+class Recorder(Protocol):
+    @property
+    def learning(self) -> AbstractContextManager[None]: ...
+
+    def record(self) -> None: ...
 
 
 def train(
-    plan: BatchPlan,
-    collector: Collector,
-    learner: Learner,
-    monitor: Monitor,
-    interrupts: Interrupts,
+    team: Team, collector: Collector, learner: Learner, recorder: Recorder, interrupts: Interrupts
 ) -> None:
-    while learner.updates < plan.updates:
+    while team.begin_update():
         rollout = collector.collect()
-        with interrupts, monitor.learning:  # An update is made whole or not at all.
+        with interrupts, recorder.learning:  # An update is made whole or not at all.
             batch = learner.targets(rollout)
             learner.update(batch, rollout)
-            collector.publish(learner.updates)
-        monitor.record(rollout)
+            team.end_update(rollout, collector.dropped_steps)
+            collector.publish(team.version)
+        recorder.record()

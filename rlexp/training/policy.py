@@ -19,8 +19,8 @@ from rlexp.training.learner import policy_state
 class TrainedPolicy:
     """Takes and gives values of the env's own spaces. Its normaliser is frozen."""
 
-    def __init__(self, config: Config, spaces: Spaces, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, config: Config, spaces: Spaces, policy: Policy, value_unit: float) -> None:
+        self._value_unit = value_unit
         key = derive(config.seed, "trained policy")
         self._actors = [make_actor(policy, spaces, key, range(1), mode) for mode in (False, True)]
         self._write, self._decode = spaces.obs_writer(), spaces.action_decoder()
@@ -35,21 +35,26 @@ class TrainedPolicy:
         return self._decode(self._action)[0]
 
     def value(self, obs: Any) -> float:
-        """In the units that were learned from: scaled ones, if rewards were normalised."""
+        """In the units of the env's reward, or for GAIL of the discriminator's."""
         self._write(self._obs, 0, obs)
         network, normalizer, _, inputs, outputs = self._actors[0]
         normalizer.normalize(self._obs, inputs)
         network.predict(inputs, outputs, VALUE)
-        return float(outputs[0, 0])
+        return float(outputs[0, 0]) * self._value_unit
 
 
 def load_policy(run_dir: str | os.PathLike[str], engine: str | None = None) -> TrainedPolicy:
     """From a run's newest checkpoint, on the engine that trained it unless another is named."""
-    folder = Path(run_dir)
+    return TrainedPolicy(*restore(Path(run_dir).expanduser(), engine))
+
+
+def restore(folder: Path, engine: str | None = None) -> tuple[Config, Spaces, Policy, float]:
+    """The last is what a value of 1 is worth, given how rewards were scaled."""
     read_summary(folder)  # Refuses a newer format.
     config = from_tree(read_config(folder) | ({"engine": engine} if engine else {}))
     state, spaces = load_checkpoint(folder)
     policy = Policy.blank(config, spaces)
     for name, view in policy_state(policy).items():
         view[...] = state[name]
-    return TrainedPolicy(config, spaces, policy)
+    scale = state["rewards/affine"].item(1) if config.env.normalize_reward else 1.0
+    return config, spaces, policy, 1 / scale

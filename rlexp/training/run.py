@@ -1,20 +1,17 @@
 """One run from start to end: build the parts, train, and leave a true record however it ends."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Protocol
-
-from threadpoolctl import threadpool_limits
 
 from rlexp.collect.collector import open_collector
 from rlexp.compiled import CompileTimer
 from rlexp.config.plan import plan_batch
 from rlexp.config.schema import Config
-from rlexp.envs.batch import probe_spaces
 from rlexp.envs.make import EnvMaker
-from rlexp.envs.watchdog import Watchdog
+from rlexp.envs.opening import probe_spaces
+from rlexp.envs.supervisor import Supervisor
 from rlexp.errors import Interrupted, Refusal, RunFailure, as_failure
 from rlexp.processes.signals import Interrupts
 from rlexp.record.mirror import Mirror
@@ -25,7 +22,9 @@ from rlexp.training.evaluation import Evaluator
 from rlexp.training.learner import Learner, rehearse
 from rlexp.training.limits import check_memory
 from rlexp.training.loop import train
-from rlexp.training.monitor import Monitor
+from rlexp.training.monitor import Monitor, Parts
+from rlexp.training.teams.peers import copies_of, open_team
+from rlexp.training.threads import one_thread
 
 
 class Display(Protocol):
@@ -70,31 +69,43 @@ def _train(
     started, plan, compiling = perf_counter(), plan_batch(config), CompileTimer(display.say)
     with ExitStack() as stack:
         stack.enter_context(compiling.listening())
-        stack.enter_context(global_generators(derive(config.seed, "globals")))
-        watchdog = stack.enter_context(Watchdog(config.env.timeout_s).running())
+        supervisor = stack.enter_context(Supervisor(config.env.timeout_s).running())
         maker = EnvMaker(config.env)
-        spaces = probe_spaces(maker, watchdog.activity)
+        if maker.source_hash() != config.env.source_hash:
+            raise RunFailure(
+                f"the source of env.id={config.env.id} changed since the run was planned"
+            )
+        stack.enter_context(global_generators(derive(config.seed, "globals")))
+        spaces = probe_spaces(maker, supervisor.activity)
         check_memory(config, plan, spaces)
-        stack.enter_context(_one_thread(config))
+        stack.enter_context(one_thread(config))
 
-        learner = Learner(config, plan, spaces)
+        team = stack.enter_context(open_team(config, spaces, supervisor))
+        learner = Learner(config, spaces, team)
         collector = stack.enter_context(
-            open_collector(config, plan, spaces, learner.policy, maker, watchdog)
+            open_collector(
+                config,
+                copies_of(config, team.rank, team.size),
+                spaces,
+                learner.policy,
+                supervisor,
+                maker,
+                meanwhile=lambda: rehearse(config, spaces),
+            )
         )
-        evaluator = Evaluator(config, spaces, learner.policy, maker, watchdog.activity)
-        parts = collector, learner, evaluator
+        evaluator = Evaluator(config, spaces, learner.policy, maker, supervisor.activity)
+        parts = Parts(team, collector, learner, evaluator, supervisor)
         monitor = stack.enter_context(
-            closing(Monitor(config, plan, spaces, folder, parts, display.progress))
+            closing(Monitor(config, spaces, folder, parts, display.progress))
         )
-        rehearse(config, spaces)
-        collector.wait_until_ready()
         mirror.wait_until_started()
+        team.assemble()
         compiled_first = compiling.seconds
         summary["startup_seconds"] = perf_counter() - started - compiled_first
 
         try:
-            with monitor.training:
-                train(plan, collector, learner, monitor, interrupts)
+            with monitor.training, monitor.training.stopping_on_ctrl_z():
+                train(team, collector, learner, monitor, interrupts)
             interrupts.ignore()
             monitor.save()
         except (Interrupted, RunFailure):
@@ -107,16 +118,3 @@ def _train(
             summary |= monitor.summary() | {"compile_seconds": compiling.seconds}
             # Evaluation may need kernels that only workers had needed before.
             summary["eval_seconds"] -= compiling.seconds - compiled_first
-
-
-@contextmanager
-def _one_thread(config: Config) -> Iterator[None]:
-    """A process keeps to one core, so that timings mean the same in a sweep and alone."""
-    with ExitStack() as stack:
-        if config.engine == "torch":
-            import torch
-
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        stack.enter_context(threadpool_limits(1))
-        yield

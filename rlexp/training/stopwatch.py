@@ -1,8 +1,12 @@
 """Time that is counted only while something goes on."""
 
+import os
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from time import perf_counter
+
+from rlexp.processes.signals import handling
 
 
 class Stopwatch:
@@ -29,3 +33,12 @@ class Stopwatch:
             yield
         finally:
             self.__enter__()
+
+    @contextmanager
+    def stopping_on_ctrl_z(self) -> Iterator[None]:
+        def suspend(*_: object) -> None:
+            with nullcontext() if self._since is None else self.stopped():
+                os.kill(os.getpid(), signal.SIGSTOP)
+
+        with handling([signal.SIGTSTP], suspend):
+            yield

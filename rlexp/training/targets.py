@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from rlexp.arrays import Array, zeros
-from rlexp.collect.policy import NORMALIZED_LIMIT, Policy
+from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.compiled import jit
-from rlexp.config.plan import BatchPlan
 from rlexp.config.schema import Config
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.envs.spaces import Spaces
@@ -16,58 +15,73 @@ from rlexp.learn.distribution import row_size, score
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import Batch
 from rlexp.learn.returns import Trajectories, estimate_returns
+from rlexp.training.anchor import Anchor, rebase
+from rlexp.training.rewards import RewardSource
+from rlexp.training.teams.team import Team
 
 
 class Targets:
     """Owns the batch's arrays, which each call overwrites."""
 
-    def __init__(self, config: Config, plan: BatchPlan, spaces: Spaces, policy: Policy) -> None:
-        self._algo, self._policy, self._choices = config.algo, policy, spaces.action_choices
-        self._scales_rewards = config.env.normalize_reward
-        self.reward_normalizer = Normalizer.fresh(1)
+    def __init__(
+        self, config: Config, spaces: Spaces, policy: Policy, rewards: RewardSource, team: Team
+    ) -> None:
+        plan, algo = team.share, config.algo
+        self._algo, self._policy, self._rewards, self._team = algo, policy, rewards, team
+        self._anchor = Anchor.of(algo, spaces, minibatch_size=0)
+        self.advantage_normalizer = Normalizer.fresh(1, epsilon=1e-16)
         # Rows for every step, for the state after the last, and for each final observation.
-        most_rows = 2 * plan.samples_per_update + plan.num_envs
-        self._inputs = zeros(most_rows, spaces.obs_size)
-        self._outputs = zeros(most_rows, row_size(spaces))
-        self._work = zeros(row_size(spaces))
+        samples = plan.samples_per_update
+        self._inputs = zeros(2 * samples + plan.num_envs, spaces.obs_size)
+        self._outputs = zeros(len(self._inputs), row_size(spaces))
         self._reward, self.value, self._next_value, self._ratio, self._advantage, self.target = (
             zeros(plan.steps_per_update, plan.num_envs) for _ in range(6)
         )
         self._ratio.fill(1.0)
-        self._ones = np.ones(plan.samples_per_update, np.float32)
+        self._rows, self._old_log_prob = np.arange(samples), zeros(samples)
+        # PPO's own ratio already weighs each sample, so nothing is corrected twice.
+        weighs_by_ratio = algo.objective == "policy_gradient"
+        self._weight = self._ratio.reshape(-1) if weighs_by_ratio else np.ones(samples, np.float32)
 
     def __call__(self, rollout: Rollout) -> Batch:
-        algo, samples = self._algo, len(self._ones)
-        corrected = algo.correction == "vtrace"
-        action, log_prob = rollout.action.reshape(samples, -1), rollout.log_prob.reshape(samples)
-        ratio, advantage = self._ratio.reshape(samples), self._advantage.reshape(samples)
+        algo, samples = self._algo, len(self._rows)
+        corrected, rebased = algo.correction == "vtrace", algo.old_policy not in (None, "behaviour")
+        behaviour = rollout.log_prob.reshape(samples)
+        batch = Batch(
+            self._inputs[:samples],
+            rollout.action.reshape(samples, -1),
+            behaviour,
+            self._old_log_prob if rebased else behaviour,
+            self._weight,
+            self._advantage.reshape(samples),
+            self.target.reshape(samples),
+        )
 
         rows = _gather_obs(rollout.obs, rollout.final_obs, rollout.truncated, self._inputs)
-        inputs = self._inputs[:rows]
+        inputs, outputs = self._inputs[:rows], self._outputs[:rows]
         self._policy.normalizer.normalize(inputs, inputs)
-        self._policy.network.predict(inputs, self._outputs[:rows], VALUE + POLICY * corrected)
-        _scatter_values(self._outputs, rollout.truncated, self.value, self._next_value)
+        self._policy.network.predict(inputs, outputs, VALUE + POLICY * (corrected or rebased))
+        _scatter_values(outputs, rollout.truncated, self.value, self._next_value)
         if corrected:
-            _capped_ratios(self._choices, self._outputs, action, log_prob, self._work, ratio)
+            _capped_ratios(self._anchor, outputs, batch, self._ratio.reshape(samples))
+        if rebased:
+            rebase(self._anchor, outputs, batch, self._rows)
 
-        self._scale_rewards(rollout)
+        self._rewards.fill(self._reward, rollout, batch)
         ends = rollout.terminated, rollout.truncated
         steps = Trajectories(self._reward, self.value, self._next_value, *ends, self._ratio)
         estimate_returns(steps, algo.gamma, algo.gae_lambda, self._advantage, self.target)
-        if algo.normalize_advantages and samples > 1:
-            _standardize(advantage)
-        # PPO's own ratio already weighs each sample, so nothing is corrected twice.
-        weight = ratio if algo.objective == "policy_gradient" else self._ones
-        target = self.target.reshape(samples)
-        return Batch(inputs[:samples], action, log_prob, weight, advantage, target)
+        if algo.advantage_span:
+            self._normalize_advantages(algo.advantage_span)
+        return batch
 
-    def _scale_rewards(self, rollout: Rollout) -> None:
-        if not self._scales_rewards:
-            self._reward[:] = rollout.reward
-            return
-        self.reward_normalizer.observe(rollout.discounted_return.reshape(-1, 1))
-        self.reward_normalizer.absorb()
-        _scale(rollout.reward, float(self.reward_normalizer.affine[1, 0]), self._reward)
+    def _normalize_advantages(self, span: float) -> None:
+        """By a moving average over about `span` updates; a span of 1 is this batch alone."""
+        normalizer, column = self.advantage_normalizer, self._advantage.reshape(-1, 1)
+        normalizer.moments[0, 0] *= 1 - 2 / (span + 1)
+        self._team.update_statistics(normalizer, column)
+        if normalizer.moments[0, 0] > 1:
+            normalizer.normalize(column, column)
 
 
 @jit
@@ -99,30 +113,10 @@ def _scatter_values(outputs: Array, truncated: Array, value: Array, next_value: 
 
 
 @jit
-def _capped_ratios(
-    choices: int, outputs: Array, action: Array, behaviour: Array, work: Array, ratio: Array
-) -> None:
+def _capped_ratios(anchor: Anchor, outputs: Array, batch: Batch, ratio: Array) -> None:
     for i in range(len(ratio)):
-        log_prob = np.float32(score(choices, outputs[i], action[i], work)[0])
-        ratio[i] = math.exp(min(log_prob - behaviour[i], 0.0))
-
-
-@jit
-def _scale(reward: Array, scale: float, out: Array) -> None:
-    for t in range(reward.shape[0]):
-        for n in range(reward.shape[1]):
-            out[t, n] = min(max(reward[t, n] * scale, -NORMALIZED_LIMIT), NORMALIZED_LIMIT)
-
-
-@jit
-def _standardize(values: Array) -> None:
-    mean = variance = 0.0
-    for value in values:
-        mean += value / len(values)
-    for value in values:
-        variance += (value - mean) ** 2 / len(values)
-    for i in range(len(values)):
-        values[i] = (values[i] - mean) / (math.sqrt(variance) + 1e-8)
+        log_prob = np.float32(score(anchor.choices, outputs[i], batch.action[i], anchor.work)[0])
+        ratio[i] = math.exp(min(log_prob - batch.behaviour_log_prob[i], 0.0))
 
 
 @jit

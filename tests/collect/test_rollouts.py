@@ -58,7 +58,7 @@ def test_the_unclipped_action_is_stored_so_first_ratios_are_1(backend, engine):
     overrides = *toy("Narrow"), "env.normalize_obs=true", "algo.epochs=1", f"engine={engine}"
     with parts(*overrides, backend, *shape(2, 32)) as run:
         rollout = run.collect()
-        run.learner.update(run.learner.targets(rollout), rollout)
+        run.learn(rollout)
         metrics = run.learner.take_metrics()
     assert np.abs(rollout.action).max() > 1
     assert set(MEASURES) <= set(metrics)

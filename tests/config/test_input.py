@@ -74,7 +74,7 @@ def test_a_preset_file_may_have_a_byte_order_mark_and_crlf():
     Path("mine/env/own.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     result = cli("train", "--config-dir", "mine", "env=own", "dry_run=true")
     assert "4,096 env steps" in result.stdout
-    assert os.listdir() == ["mine"]
+    assert list(Path().iterdir()) == [Path("mine")]
 
 
 @pytest.mark.parametrize(

@@ -53,15 +53,18 @@ def textbook_policy_loss(algo, log_prob, old_log_prob, weight, advantage):
     ratio = (log_prob - old_log_prob).exp()
     if algo.objective == "policy_gradient":
         return -(weight * advantage * log_prob).mean()
+    if algo.objective == "kl_penalty":
+        return (weight * (algo.kl_coef * (ratio - 1 - ratio.log()) - ratio * advantage)).mean()
     clipped = ratio.clamp(1 - algo.clip, 1 + algo.clip)
     return -(weight * torch.minimum(ratio * advantage, clipped * advantage)).mean()
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("objective", ["clip", "policy_gradient"])
+@pytest.mark.parametrize("objective", ["clip", "kl_penalty", "policy_gradient"])
 @given(networks, st.integers(1, 40), st.integers(1, 6), st.booleans(), st.integers(1, 150))
 def test_gradients_equal_autograds(engine, objective, config, obs_size, actions, discrete, count):
-    algo = Algo(objective=objective, entropy_coef=0.3, value_coef=0.7)
+    own = {"clip": None, "kl_coef": 1.7} if objective == "kl_penalty" else {"kl_coef": None}
+    algo = Algo(objective=objective, **own, entropy_coef=0.3, value_coef=0.7)
     network = randomized(engine, config, spaces_of(obs_size, actions, discrete), count)
     weights = {
         name: torch.tensor(view.copy(), dtype=torch.float64, requires_grad=True)
@@ -77,7 +80,7 @@ def test_gradients_equal_autograds(engine, objective, config, obs_size, actions,
     policy_loss, value_loss = textbook_policy_loss(algo, log_prob, *fixed), (value - target) ** 2
     (policy_loss + 0.7 * value_loss.mean() - 0.3 * entropy).backward()
 
-    fields = obs, action.reshape(count, -1), *fixed, target
+    fields = obs, action.reshape(count, -1), noise, *fixed, target
     batch, measures = Batch(*(field.float().numpy() for field in fields)), np.zeros(len(MEASURES))
     network.differentiate(batch, np.arange(count)[::-1].copy(), Coefficients.of(algo), measures)
 

@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from support import BACKENDS, TOYS, cli, rows, shape, summary, toy, train
 
+import rlexp
+from rlexp.record.reading import read_config
+
 
 def test_an_env_registered_by_the_users_module_is_found_in_workers():
     Path("length.txt").write_text("4")
@@ -38,3 +41,27 @@ def test_an_env_that_uses_torch_or_blas_gets_one_thread(backend, monkeypatch):
     overrides = *toy("ThreadReporter", n=1), f"backend={backend}", *workers, *shape(4, 1)
     assert cli("train", *overrides, "eval.points=0", "output_dir=run").returncode == 0
     assert rows("run")[0]["episode/return"] == 1
+
+
+def test_each_env_file_gets_its_own_neighbours_and_no_state_from_earlier_runs():
+    source = "import params\nfrom toy_envs import Counter\nclass Own(Counter):\n"
+    source += "    def pay(self, action):\n        params.steps += 1\n        return params.pay\n"
+    runs = []
+    for pay in (1, 2):
+        Path(f"v{pay}").mkdir()
+        Path(f"v{pay}/env.py").write_text(source)
+        Path(f"v{pay}/params.py").write_text(f"steps, pay = 0, {pay}")
+        runs.append(train(f"env.id=v{pay}/env.py:Own", *shape(1, 8)))
+    assert [run.summary["eval_return"] for run in runs] == [3, 6]
+    assert len({read_config(run.dir)["env"]["source_hash"] for run in runs}) == 2
+
+
+def test_a_time_limit_replaces_the_one_that_a_factory_put_on():
+    assert (
+        train(*toy("limited"), "env.max_episode_steps=8", *shape(1, 8)).summary["eval_return"] == 8
+    )
+
+
+def test_a_box_far_from_zero_is_learned():
+    run = train(*toy("FarBounds", n=1), "algo=a2c", "algo.lr=3e-3", "total_steps=3e4")
+    assert rlexp.load_policy(run.dir).act([0.0], deterministic=True) == pytest.approx([17], abs=0.3)

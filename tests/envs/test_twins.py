@@ -32,7 +32,8 @@ def test_a_twin_agrees_with_gymnasium_step_for_step(env_id):
     for _ in range(3000):
         # From the same state each time, since chaos would blow up any rounding.
         twin.state[0] = env.unwrapped.state
-        step["action"][0] = action = pump(env, obs, generator)
+        action = pump(env, obs, generator)
+        step["action"][0] = action / getattr(env.action_space, "high", 1)
         obs, reward, terminated, truncated, _ = env.step(action)
         twin.step(*step.values())
         assert (step["terminated"][0], step["truncated"][0]) == (terminated, truncated > terminated)

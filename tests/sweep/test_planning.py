@@ -9,7 +9,7 @@ from rlexp.processes.cores import available_cores
 
 def planned(*overrides):
     result = cli("sweep", *overrides, "dry_run=true")
-    assert os.listdir() == []
+    assert not list(Path().iterdir())
     return result.stdout + result.stderr
 
 

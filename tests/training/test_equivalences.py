@@ -26,7 +26,8 @@ def assert_close(first, second):
 
 
 @pytest.mark.parametrize(
-    "setting", [*ENVS.values(), ["backend=runners", "backend.lag=2"], toy("GlobalDice")]
+    "setting",
+    [*ENVS.values(), ["backend=runners", "backend.lag=2"], toy("GlobalDice"), toy("SpaceDice")],
 )
 def test_a_seed_decides_everything(setting):
     first, again, other = (train(*setting, *SMALL, f"seed={seed}") for seed in (1, 1, 2))

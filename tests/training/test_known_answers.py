@@ -76,3 +76,9 @@ def test_a_loaded_policy_gives_actions_of_the_envs_own_space():
     actions = np.array([policy.act([0.0]) for _ in range(50)])
     assert (actions.shape, actions.dtype) == ((50, 2), np.float32)
     assert (actions.min(), actions.max()) == (np.float32(-0.1), np.float32(0.1))
+
+
+def test_a_value_is_in_the_envs_units_though_rewards_were_scaled():
+    overrides = *toy("Constant", n=5, ends="truncated"), "algo=a2c", "env.normalize_reward=true"
+    run = train(*overrides, "algo.lr=0.01", *shape(2, 5, updates=1000))
+    assert rlexp.load_policy(run.dir).value([1.0]) == pytest.approx(10, abs=0.05)

@@ -42,6 +42,9 @@ class FusedNetwork(NamedTuple):
         views = name_layers(self.layers, flat)
         return views | ({"log_std": flat[self.log_std :][: self.log_stds]} if self.log_stds else {})
 
+    def over(self, weights: Array) -> "FusedNetwork":
+        return self._replace(weights=weights)
+
     @jit
     def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
         for first in range(0, len(obs), BLOCK):

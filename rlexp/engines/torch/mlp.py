@@ -17,8 +17,8 @@ class Tower(nn.ModuleList):
 
     def forward(self, x: Tensor) -> Tensor:
         for layer in self._layers[:-1]:
-            x = self._activation(layer.forward(x))
-        return self._layers[-1].forward(x)
+            x = self._activation(layer(x))
+        return self._layers[-1](x)
 
 
 class Mlp(nn.Module):

@@ -3,36 +3,23 @@
 import torch
 from torch import Tensor
 
-from rlexp.arrays import Array, zeros
+from rlexp.arrays import Array
 from rlexp.config.schema import Network
 from rlexp.engines.network import POLICY, VALUE
-from rlexp.engines.simd import padded
+from rlexp.engines.torch.flat import FlatModule
 from rlexp.engines.torch.mlp import Mlp
 from rlexp.envs.spaces import Spaces
 from rlexp.learn.distribution import HALF_LOG_TAU
 from rlexp.learn.objective import Batch, Coefficients, Terms, objective
 
 
-class TorchNetwork:
-    """A `Network`. The module's parameters are views of `weights`."""
+class TorchNetwork(FlatModule):
+    """A `Network`."""
 
     def __init__(self, config: Network, spaces: Spaces) -> None:
         with torch.random.fork_rng(devices=[]):
-            self.module = Mlp(config, spaces)
-        self._discrete = bool(spaces.action_choices)
-        self._parameters = dict(self.module.named_parameters())
-        size = sum(padded(parameter.numel()) for parameter in self._parameters.values())
-        self.weights, self.gradient = zeros(size), zeros(size)
-        for name, view in self.named(self.weights).items():
-            self._parameters[name].data = torch.from_numpy(view)
-        self._gradients = list(self.named(self.gradient).values())
-
-    def named(self, flat: Array) -> dict[str, Array]:
-        views, offset = {}, 0
-        for name, parameter in self._parameters.items():
-            views[name] = flat[offset : offset + parameter.numel()].reshape(parameter.shape)
-            offset += padded(parameter.numel())
-        return views
+            super().__init__(Mlp(config, spaces))
+        self.discrete = bool(spaces.action_choices)
 
     def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
         with torch.inference_mode():
@@ -45,30 +32,28 @@ class TorchNetwork:
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> None:
-        obs, action, old_log_prob, *fixed = (
+        obs, action, _, old_log_prob, *fixed = (
             torch.from_numpy(field.take(rows, axis=0)) for field in batch
         )
         with torch.enable_grad():
             policy, value = self.module.forward(obs, POLICY + VALUE)
             assert policy is not None and value is not None
-            log_prob, entropy = self._score(policy, action)
+            log_prob, entropy = self.score(policy, action)
         with torch.no_grad():
             log_ratio = log_prob - old_log_prob
             terms = Terms(log_prob, log_ratio, log_ratio.exp(), entropy, value, *fixed)
             slopes, measured = objective(terms, coefficients)
-            measures += torch.stack(measured).sum(dim=1).numpy()
+            measures[: len(measured)] += torch.stack(measured).sum(dim=1).numpy()
         outputs, output_slopes = [log_prob, value], [slopes.log_prob, slopes.value]
         if slopes.entropy:
             outputs.append(entropy)
             output_slopes.append(torch.full_like(entropy, slopes.entropy))
-        gradients = torch.autograd.grad(outputs, list(self._parameters.values()), output_slopes)
-        for view, gradient in zip(self._gradients, gradients, strict=True):
-            view[...] = gradient.numpy()
+        self.backward(outputs, output_slopes)
         self.gradient /= len(rows)
 
-    def _score(self, policy: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
+    def score(self, policy: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
         """Each action's log-probability, and the entropy."""
-        if self._discrete:
+        if self.discrete:
             log_probs = policy.log_softmax(dim=1)
             entropy = -(log_probs.exp() * log_probs).sum(dim=1)
             return log_probs.gather(1, action.long()).squeeze(1), entropy

@@ -1,0 +1,127 @@
+"""GAIL's reward (Ho and Ermon 2016): the logit of a classifier that tells expert from policy.
+
+A reward of one sign would pay the policy for lasting, or for stopping, whatever the expert does.
+The logit has both signs, and termination leads to an absorbing state that the classifier judges
+like any other (Kostrikov et al. 2019). So ending early pays just where the expert ends early.
+"""
+
+import gymnasium as gym
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from rlexp.arrays import Array
+from rlexp.collect.rollout import Rollout
+from rlexp.config.schema import Algo, Config
+from rlexp.engines.optimizer import Optimizer
+from rlexp.engines.torch.flat import FlatModule
+from rlexp.envs.make import time_limit
+from rlexp.envs.spaces import Spaces
+from rlexp.learn.demonstrations import load_demonstrations
+from rlexp.learn.normalizer import Normalizer
+from rlexp.learn.objective import Batch
+from rlexp.seeds import derive
+
+WIDTH = 100
+MINIBATCH = 128
+
+
+class Discriminator:
+    """A `RewardSource`. It never looks at the env's reward."""
+
+    def __init__(self, config: Config, spaces: Spaces, obs_normalizer: Normalizer) -> None:
+        assert config.algo.expert is not None
+        self._algo, self._seed, self._spaces = config.algo, config.seed, spaces
+        self._obs_normalizer = obs_normalizer
+        self._expert = expert = load_demonstrations(config.algo.expert, spaces)
+        terminated = expert.terminated
+        if terminated is None:
+            spec = gym.registry.get(config.env.id.rpartition(":")[2])
+            limit = time_limit(config.env, spec) or expert.lengths.max()
+            terminated = expert.lengths < limit
+        self._expert_terminations = int(terminated.sum())
+
+        inputs = spaces.obs_size + (spaces.action_choices or spaces.action_size) + 1
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(derive(config.seed, "discriminator"))
+            layers = [nn.Linear(inputs, WIDTH), nn.Tanh(), nn.Linear(WIDTH, WIDTH), nn.Tanh()]
+            module = nn.Sequential(*layers, nn.Linear(WIDTH, 1), nn.Flatten(0))
+        first = {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+        self._network = network = FlatModule(module)
+        for name, view in network.named(network.weights).items():
+            view[...] = first[name]
+        adam = Algo(optimizer="adam", optimizer_eps=1e-8, max_grad_norm=None)
+        self._optimizer = Optimizer.of(adam, network.weights, network.gradient)
+        self._metrics: dict[str, float] = {}
+
+    def fill(self, reward: Array, rollout: Rollout, batch: Batch) -> None:
+        terminations = int(rollout.terminated.sum())
+        action = self._spaces.as_taken(batch.action)
+        pairs = self._features(batch.obs, action, absorbing=terminations + 1)
+        self._learn(pairs[:-1])
+        with torch.no_grad():
+            logits = self._network.module(pairs).numpy()
+        # Scaled by 1 - γ, the absorbing state's whole discounted future is worth γ × its logit.
+        gamma = self._algo.gamma
+        reward[:] = (1 - gamma) * logits[: reward.size].reshape(reward.shape)
+        reward[rollout.terminated] += gamma * logits[-1]
+
+    def metrics(self) -> dict[str, float]:
+        return self._metrics
+
+    def state(self) -> dict[str, Array]:
+        named = self._network.named
+        weights = {f"weights/{name}": view for name, view in named(self._network.weights).items()}
+        return weights | self._optimizer.state(named)
+
+    def _features(self, obs: Array, action: Array, absorbing: int) -> Tensor:
+        """A row for each pair, as the env saw it, and then so many for the absorbing state."""
+        spaces = self._spaces
+        if spaces.action_choices:
+            action = action == np.arange(spaces.action_choices)
+        else:
+            centre, reach = spaces.action_frame()
+            action = (action - centre) / reach
+        rows = np.zeros((len(obs) + absorbing, obs.shape[1] + action.shape[1] + 1), np.float32)
+        rows[: len(obs), :-1] = np.hstack([obs, action])
+        rows[len(obs) :, -1] = 1.0
+        return torch.from_numpy(rows)
+
+    def _draw_expert(self, count: int, generator: np.random.Generator) -> Tensor:
+        """With replacement, so that even a few pairs fill every minibatch."""
+        pairs = len(self._expert.obs)
+        drawn = generator.integers(pairs + self._expert_terminations, size=count)
+        drawn = drawn[drawn < pairs]
+        obs = self._expert.obs[drawn]
+        self._obs_normalizer.normalize(obs, obs)
+        features = self._features(obs, self._expert.action[drawn], absorbing=count - len(drawn))
+        return features[generator.permutation(count)]
+
+    def _learn(self, policy: Tensor) -> None:
+        algo = self._algo
+        assert algo.discriminator_epochs and algo.discriminator_lr
+        generator = np.random.default_rng(derive(self._seed, "pairs", self._optimizer.steps.item()))
+        parts, totals = -(-len(policy) // MINIBATCH), []
+        for _ in range(algo.discriminator_epochs):
+            expert = self._draw_expert(len(policy), generator)
+            mix = torch.from_numpy(generator.random((len(policy), 1), np.float32))
+            for rows in np.array_split(generator.permutation(len(policy)), parts):
+                totals.append(self._differentiate(expert[rows], policy[rows], mix[rows]))
+                self._optimizer.step(algo.discriminator_lr)
+        loss, accuracy = np.mean(totals, axis=0).tolist()
+        self._metrics = {"discriminator/loss": loss, "discriminator/accuracy": accuracy}
+
+    @torch.enable_grad()
+    def _differentiate(self, expert: Tensor, policy: Tensor, mix: Tensor) -> tuple[float, float]:
+        """Cross-entropy, and a penalty on slopes other than 1 between the two kinds of pair."""
+        between = torch.lerp(expert, policy, mix).requires_grad_()
+        logits = self._network.module(torch.cat([expert, policy]))
+        logits = torch.cat([logits[: len(expert)], -logits[len(expert) :]])  # Of the right answer.
+        loss = 2 * softplus(-logits).mean()
+        (slope,) = torch.autograd.grad(
+            self._network.module(between).sum(), between, create_graph=True
+        )
+        penalty = (slope.norm(dim=1) - 1).square().mean()
+        self._network.backward([loss + self._algo.gradient_penalty * penalty])
+        return loss.item(), (logits > 0).float().mean().item()

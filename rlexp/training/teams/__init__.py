@@ -1,0 +1,1 @@
+"""Topologies: how many learners there are, and what they share."""

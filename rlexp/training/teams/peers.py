@@ -1,0 +1,150 @@
+"""Starting a team's other members, which run the same loop as rank 0 and keep no record."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from rlexp.collect.lockstep import Lockstep
+from rlexp.collect.policy import Policy
+from rlexp.collect.unroll import training_stream
+from rlexp.config.plan import plan_batch
+from rlexp.config.schema import Config
+from rlexp.envs.batch import Copies, Started
+from rlexp.envs.crew import Crew, Holding
+from rlexp.envs.make import EnvMaker
+from rlexp.envs.opening import open_batch, probe_spaces
+from rlexp.envs.spaces import Spaces
+from rlexp.envs.supervisor import Supervisor
+from rlexp.processes.channel import Channel
+from rlexp.processes.shared import SharedArrays
+from rlexp.processes.signals import Interrupts
+from rlexp.processes.worker import Worker, wait_for_all, wait_for_any
+from rlexp.seeds import derive, global_generators
+from rlexp.training.learner import Learner, rehearse
+from rlexp.training.loop import train
+from rlexp.training.teams.hogwild import HogwildTeam, common_memory
+from rlexp.training.teams.launchers import Launch, outer_launch
+from rlexp.training.teams.team import LostMember, Team
+from rlexp.training.threads import one_thread
+
+_CHECK_SECONDS = 0.1
+
+
+def copies_of(config: Config, rank: int, size: int) -> Copies:
+    assert config.num_envs is not None
+    everyones = Copies(derive(config.seed, "train"), range(config.num_envs), config.num_envs)
+    return everyones.split(size)[rank]
+
+
+@contextmanager
+def open_team(config: Config, spaces: Spaces, supervisor: Supervisor) -> Iterator[Team]:
+    """Rank 0's view."""
+    if config.algo.topology == "central":
+        yield Team(plan_batch(config))
+    elif launch := outer_launch(config):
+        with _member(config, 0, None, launch.url) as team:
+            yield team
+    else:
+        size = config.num_workers or 1
+        slices = [copies_of(config, rank, size) for rank in range(1, size)]
+        with Crew(config.env, slices, supervisor) as crew:
+            peers = _Peers(config, spaces, crew)
+            try:
+                with _member(config, 0, peers.memory, peers.meet, peers.heed) as team:
+                    yield team
+            except LostMember:
+                wait_for_all(wait_for_any(crew.workers, timeout=5))  # Raises the true cause.
+                raise
+
+
+class _Peers:
+    """The members that rank 0 starts. Each rings when it is ready, and when it is done."""
+
+    def __init__(self, config: Config, spaces: Spaces, crew: Crew) -> None:
+        if config.algo.topology == "hogwild":
+            self.memory = common_memory(Policy.blank(config, spaces))
+        else:
+            # An empty file for torch to meet in, which cannot be left behind.
+            self.memory = SharedArrays({})
+        for rank in range(1, len(crew.slices) + 1):
+            crew.start(_follow, config, spaces, rank, self.memory, shared=[self.memory])
+        self._working: list[Worker] = list(crew.workers)
+        self._checked_at = 0.0
+
+    def meet(self) -> str:
+        wait_for_all(self._working)
+        for worker in self._working:
+            worker.ring()
+        return _url(self.memory)
+
+    def heed(self, until_done: bool) -> None:
+        """Raise a peer's failure."""
+        if until_done:
+            wait_for_all(self._working)
+        elif time.monotonic() - self._checked_at > _CHECK_SECONDS:
+            self._checked_at = time.monotonic()
+            for worker in wait_for_any(self._working, timeout=0):
+                worker.receive()
+                self._working.remove(worker)
+
+
+def _url(memory: SharedArrays) -> str:
+    return f"file:///proc/self/fd/{memory.fd}"
+
+
+@contextmanager
+def _member(
+    config: Config, rank: int, memory: Any, meet: Callable[[], str], *heed: Callable[[bool], None]
+) -> Iterator[Team]:
+    plan, size = plan_batch(config), config.num_workers or 1
+    if config.algo.topology == "hogwild":
+        yield HogwildTeam(plan, (rank, size), memory, config.algo.act_with == "shared", meet, *heed)
+    else:
+        from rlexp.training.teams.averaged import AveragedTeam  # It imports torch.
+
+        team = AveragedTeam(plan, rank, size, meet)
+        with team.connected():
+            yield team
+
+
+class _NoRecord:
+    learning = nullcontext()
+
+    def record(self) -> None:
+        pass
+
+
+def _take_part(config: Config, spaces: Spaces, team: Team, started: Started) -> None:
+    with one_thread(config):
+        learner = Learner(config, spaces, team)
+        collector = Lockstep(training_stream(config, spaces, learner.policy, started))
+        rehearse(config, spaces)
+        team.assemble()
+        train(team, collector, learner, _NoRecord(), Interrupts())
+
+
+def _follow(
+    channel: Channel, own: Holding, config: Config, spaces: Spaces, rank: int, memory: SharedArrays
+) -> None:
+    def meet() -> str:
+        channel.ring()
+        channel.receive()
+        return _url(memory)
+
+    with _member(config, rank, memory, meet) as team:
+        _take_part(config, spaces, team, own.started)
+    channel.ring()
+    channel.receive()  # Envs are closed only once the clock has stopped.
+
+
+def join_launch(config: Config, launch: Launch) -> None:
+    """Be one of the ranks above 0 that an outer launcher started."""
+    copies, maker = copies_of(config, *launch), EnvMaker(config.env)
+    with (
+        global_generators(derive(copies.key, "globals", copies.numbers.start)),
+        Supervisor(config.env.timeout_s).running() as supervisor,
+        open_batch(config.env, copies, supervisor.activity, maker) as started,
+        _member(config, launch.rank, None, launch.url) as team,
+    ):
+        _take_part(config, probe_spaces(maker, supervisor.activity), team, started)
