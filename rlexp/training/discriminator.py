@@ -1,9 +1,13 @@
 """GAIL's reward (Ho and Ermon 2016): the logit of a classifier that tells expert from policy.
 
 A reward of one sign would pay the policy for lasting, or for stopping, whatever the expert does.
-The logit has both signs, and termination leads to an absorbing state that the classifier judges
-like any other (Kostrikov et al. 2019). So ending early pays just where the expert ends early.
+The logit has both signs, and termination leads to an absorbing state that is judged like any
+other (Kostrikov et al. 2019). So ending early pays just where the expert ends early. That state
+is like no other, so its best logit needs no network: it is the log-ratio of the two rates of
+termination.
 """
+
+import math
 
 import gymnasium as gym
 import numpy as np
@@ -11,10 +15,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, zeros
 from rlexp.collect.rollout import Rollout
 from rlexp.config.schema import Algo, Config
 from rlexp.engines.optimizer import Optimizer
+from rlexp.engines.simd import LANES
 from rlexp.engines.torch.flat import FlatModule
 from rlexp.envs.make import time_limit
 from rlexp.envs.spaces import Spaces
@@ -25,6 +30,7 @@ from rlexp.seeds import derive
 
 WIDTH = 100
 MINIBATCH = 128
+_RARE = 1e-4  # Added to both rates of termination, either of which may be 0.
 
 
 class Discriminator:
@@ -40,9 +46,9 @@ class Discriminator:
             spec = gym.registry.get(config.env.id.rpartition(":")[2])
             limit = time_limit(config.env, spec) or expert.lengths.max()
             terminated = expert.lengths < limit
-        self._expert_terminations = int(terminated.sum())
+        self._expert_ending_rate = terminated.sum() / len(expert.obs)
 
-        inputs = spaces.obs_size + (spaces.action_choices or spaces.action_size) + 1
+        inputs = spaces.obs_size + (spaces.action_choices or spaces.action_size)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(derive(config.seed, "discriminator"))
             layers = [nn.Linear(inputs, WIDTH), nn.Tanh(), nn.Linear(WIDTH, WIDTH), nn.Tanh()]
@@ -53,19 +59,21 @@ class Discriminator:
             view[...] = first[name]
         adam = Algo(optimizer="adam", optimizer_eps=1e-8, max_grad_norm=None)
         self._optimizer = Optimizer.of(adam, network.weights, network.gradient)
+        Optimizer.of(adam, zeros(LANES), zeros(LANES)).step(0.0)  # Loads it before the clock runs.
         self._metrics: dict[str, float] = {}
 
     def fill(self, reward: Array, rollout: Rollout, batch: Batch) -> None:
-        terminations = int(rollout.terminated.sum())
         action = self._spaces.as_taken(batch.action)
-        pairs = self._features(batch.obs, action, absorbing=terminations + 1)
-        self._learn(pairs[:-1])
+        pairs = self._features(batch.obs, action)
+        self._learn(pairs)
         with torch.no_grad():
             logits = self._network.module(pairs).numpy()
+        rates = self._expert_ending_rate, rollout.terminated.mean()
+        absorbing = math.log((rates[0] + _RARE) / (rates[1] + _RARE))
         # Scaled by 1 - γ, the absorbing state's whole discounted future is worth γ × its logit.
         gamma = self._algo.gamma
-        reward[:] = (1 - gamma) * logits[: reward.size].reshape(reward.shape)
-        reward[rollout.terminated] += gamma * logits[-1]
+        reward[:] = (1 - gamma) * logits.reshape(reward.shape)
+        reward[rollout.terminated] += gamma * absorbing
 
     def metrics(self) -> dict[str, float]:
         return self._metrics
@@ -75,28 +83,22 @@ class Discriminator:
         weights = {f"weights/{name}": view for name, view in named(self._network.weights).items()}
         return weights | self._optimizer.state(named)
 
-    def _features(self, obs: Array, action: Array, absorbing: int) -> Tensor:
-        """A row for each pair, as the env saw it, and then so many for the absorbing state."""
+    def _features(self, obs: Array, action: Array) -> Tensor:
+        """A row for each normalised observation and the action that the env got."""
         spaces = self._spaces
         if spaces.action_choices:
             action = action == np.arange(spaces.action_choices)
         else:
             centre, reach = spaces.action_frame()
             action = (action - centre) / reach
-        rows = np.zeros((len(obs) + absorbing, obs.shape[1] + action.shape[1] + 1), np.float32)
-        rows[: len(obs), :-1] = np.hstack([obs, action])
-        rows[len(obs) :, -1] = 1.0
-        return torch.from_numpy(rows)
+        return torch.from_numpy(np.hstack([obs, action], dtype=np.float32))
 
     def _draw_expert(self, count: int, generator: np.random.Generator) -> Tensor:
         """With replacement, so that even a few pairs fill every minibatch."""
-        pairs = len(self._expert.obs)
-        drawn = generator.integers(pairs + self._expert_terminations, size=count)
-        drawn = drawn[drawn < pairs]
+        drawn = generator.integers(len(self._expert.obs), size=count)
         obs = self._expert.obs[drawn]
         self._obs_normalizer.normalize(obs, obs)
-        features = self._features(obs, self._expert.action[drawn], absorbing=count - len(drawn))
-        return features[generator.permutation(count)]
+        return self._features(obs, self._expert.action[drawn])
 
     def _learn(self, policy: Tensor) -> None:
         algo = self._algo

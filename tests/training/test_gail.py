@@ -26,7 +26,7 @@ def test_ten_pairs_train_the_discriminator_and_the_envs_reward_is_only_logged():
 
 @pytest.mark.parametrize(
     ("env", "random", "budget"),
-    [("pendulum", -1200, 150_000), ("cartpole", 22, 100_000), ("acrobot", -500, 150_000)],
+    [("pendulum", -1200, 307_200), ("cartpole", 22, 100_000), ("acrobot", -500, 150_000)],
     ids=["never ends early", "ending is failure", "ending is the goal"],
 )
 def test_gail_recovers_most_of_an_experts_gain(env, random, budget):

@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  gamma: 0.95
