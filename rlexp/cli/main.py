@@ -12,13 +12,20 @@ from rlexp.processes.cores import ONE_THREAD
 COMMANDS = {
     "train": "Make one run.",
     "sweep": "Make a run for each combination of values, and compare them.",
-    "eval": "Evaluate a run's policy, and record demonstrations from it.",
+    "check": "Check a config, its env and its network in seconds.",
+    "advise": "Time an env on this machine, and recommend a backend and num_workers.",
+    "status": "Show each run's state and progress, and why it failed.",
+    "resume": "Continue a run, or every unfinished run of a sweep.",
+    "cancel": "Stop a sweep's SLURM jobs. They stay resumable.",
     "report": "Compare recorded runs: a table, figures and CSV files.",
+    "dashboard": "Serve the same comparison, live, on 127.0.0.1.",
+    "sync": "Send recorded runs to W&B.",
+    "eval": "Evaluate a run's policy, and record a video or demonstrations.",
 }
 
 USAGE = (
     "usage: rlexp COMMAND [ARGUMENTS]\n\n"
-    + "".join(f"  {name:8}{summary}\n" for name, summary in COMMANDS.items())
+    + "".join(f"  {name:11}{summary}\n" for name, summary in COMMANDS.items())
     + "\nFor example: rlexp sweep algo=ppo env=cartpole num_envs=1,4,16 seed=0,1,2,3,4\n"
     "`rlexp COMMAND --help` says more."
 )

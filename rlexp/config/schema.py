@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, with_config
 
+from rlexp.config.launcher import Launcher
 from rlexp.config.values import (
     AnyCase,
     Count,
@@ -141,12 +142,6 @@ class Wandb:
     entity: Text | None = None
     group: Text | None = None
     tags: tuple[Text, ...] = ()
-
-
-@dataclass(frozen=True)
-class Launcher:
-    name: Annotated[Literal["local"], AnyCase] = "local"
-    parallel: Count | None = None
 
 
 @with_config(ConfigDict(extra="forbid"))

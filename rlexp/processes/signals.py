@@ -49,7 +49,7 @@ class Interrupts:
     def installed(self) -> AbstractContextManager[None]:
         under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
         hang_up = [] if under_nohup else [signal.SIGHUP]
-        return handling([signal.SIGINT, signal.SIGTERM, *hang_up], self._handle)
+        return handling([signal.SIGINT, signal.SIGTERM, signal.SIGUSR2, *hang_up], self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
         if time.monotonic() > self._deaf_until:

@@ -1,7 +1,6 @@
 """Writing a run's folder, so that it can be read at any moment and after any crash."""
 
 import json
-import math
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import count
@@ -103,16 +102,3 @@ def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
 
 def amend_summary(folder: Path, **changes: Any) -> None:
     write_summary(folder, json.loads((folder / SUMMARY).read_bytes()) | changes)
-
-
-class MetricsFile:
-    def __init__(self, folder: Path) -> None:
-        self._file = (folder / METRICS).open("ab", buffering=0)
-
-    def append(self, row: Mapping[str, float]) -> None:
-        """Values that are not finite are left out, since strict JSON cannot hold them."""
-        finite = {name: value for name, value in row.items() if math.isfinite(value)}
-        self._file.write(json.dumps(finite).encode() + b"\n")
-
-    def close(self) -> None:
-        self._file.close()

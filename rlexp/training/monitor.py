@@ -10,7 +10,8 @@ from rlexp.config.plan import BatchPlan
 from rlexp.config.schema import Config
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
-from rlexp.record.writing import MetricsFile, amend_summary
+from rlexp.record.metrics import MetricsFile
+from rlexp.record.writing import amend_summary
 from rlexp.training.checkpoint import save_checkpoint, weights_sha256
 from rlexp.training.evaluation import Evaluator
 from rlexp.training.learner import Learner
