@@ -83,6 +83,13 @@ def group_into_cells(runs: Iterable[RunRecord]) -> list[Cell]:
     return [_cell(group) for group in groups.values()]
 
 
+def cells_by_env(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    by_env = defaultdict(list)
+    for cell in cells:
+        by_env[cell.text("env.id")].append(cell)
+    return by_env
+
+
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
     # Null means "does not apply", as a missing key does, except as an argument to the user's env.
     return {

@@ -33,6 +33,22 @@ class Comparison:
         runs = cell.timed if axis == "train_seconds" else cell.scored
         return [self.curves[run.dir] for run in runs if run.dir in self.curves]
 
+    def run_mean(self, run: RunRecord) -> float | None:
+        """The mean of a counted run's evaluations, if none of them is lost."""
+        return self.curves[run.dir].mean if run.dir in self.curves else None
+
+    def run_means(self, cell: Cell) -> list[float]:
+        return sorted(mean for run in cell.scored if (mean := self.run_mean(run)) is not None)
+
+    def schedule_differences(self, cells: Sequence[Cell]) -> list[str]:
+        """What keeps the whole-run means of `cells` from being compared."""
+        cells = [cell for cell in cells if self.run_means(cell)]
+        keys = [k for k in ("total_steps", "eval.points") if len({c.text(k) for c in cells}) > 1]
+        curves = [curve for cell in cells for curve in self.curves_along(cell, "env_steps")]
+        if not keys and len({len(curve.returns) for curve in curves if curve.is_whole}) > 1:
+            return ["the number of evaluations"]
+        return keys
+
 
 def compare(dirs: Sequence[Path]) -> Comparison:
     folders = find_folders(dirs)

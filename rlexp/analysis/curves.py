@@ -21,6 +21,12 @@ class Curve:
 
     positions: dict[str, NDArray[np.float64]]  # [points] for each of AXES
     returns: NDArray[np.float64]  # [points]
+    is_whole: bool  # whether it has every evaluation that the run made
+
+    @property
+    def mean(self) -> float | None:
+        """None if an evaluation is lost, since losing an early one would raise the mean."""
+        return float(self.returns.mean()) if self.is_whole else None
 
 
 def read_curve(run: RunRecord) -> tuple[Curve | None, list[str]]:
@@ -44,7 +50,11 @@ def read_curve(run: RunRecord) -> tuple[Curve | None, list[str]]:
     *positions, returns = table.T
     if np.any(np.diff(positions) < 0):
         return None, [*problems, f"time runs backwards in {METRICS}, so it is not in the curves"]
-    return Curve(dict(zip(AXES, positions, strict=True)), returns), problems
+    # A run with few updates has fewer evaluations than eval.points, and has lost none.
+    is_whole = len(returns) == run.config.get("eval.points") or (
+        not problems and positions[0][-1] >= (run.number("env_steps") or 0)
+    )
+    return Curve(dict(zip(AXES, positions, strict=True)), returns, bool(is_whole)), problems
 
 
 def combine(curves: Sequence[Curve], axis: str) -> tuple[NDArray[np.float64], Estimate]:

@@ -8,7 +8,7 @@ import altair as alt
 import vl_convert
 
 from rlexp.analysis.comparison import Comparison
-from rlexp.analysis.plot_data import FINAL, EnvPlot, env_plots
+from rlexp.analysis.plot_data import FINAL, RUN_MEAN, SCORES, EnvPlot, env_plots
 from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL
 from rlexp.analysis.text import count, key_name
 
@@ -16,12 +16,13 @@ Spec = dict[str, Any]
 
 HEADLINE = "comparison"
 VIEWS = {
-    HEADLINE: ("env_steps", "train_seconds", FINAL),
+    HEADLINE: ("env_steps", "train_seconds", FINAL, RUN_MEAN),
     "return_by_samples": ("env_steps",),
     "return_by_seconds": ("train_seconds",),
 }
 _OKABE_ITO = ["#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00", "#000000"]
 _AXIS_TITLES = {"env_steps": "Samples (env steps)", "train_seconds": "Training time (s)"}
+_SCORE_TITLES = {FINAL: "Final evaluation return", RUN_MEAN: "Whole-run mean return (zoomed)"}
 _KEY_TITLES = {
     "num_envs": "Envs (N)",
     "samples_per_update": "Samples per update (B)",
@@ -78,9 +79,9 @@ def _figure(plots: Sequence[EnvPlot], views: Sequence[str]) -> Spec:
 
 def _panels(plot: EnvPlot, index: int, view: str, views: Sequence[str]) -> Any:
     """One view in every panel: a column of them beside other views, or else a grid."""
-    layers = _final_layers(plot) if view == FINAL else _curve_layers(plot, view)
+    layers = _score_layers(plot, view) if view in SCORES else _curve_layers(plot, view)
     chart = alt.layer(*layers, data=alt.NamedData(f"{view}_{index}"))
-    chart = chart.properties(width=_WIDTH * (0.8 if view == FINAL else 1), height=_HEIGHT)
+    chart = chart.properties(width=_WIDTH * (0.65 if view in SCORES else 1), height=_HEIGHT)
     header = alt.Header(labelAnchor="start", labelFontSize=13, labelFontWeight="bold", title=None)
     facet = alt.Facet("panel:N", sort=alt.EncodingSortField("panel_order", "min"), header=header)
     return chart.facet(facet, columns=1 if len(views) > 1 else min(3, plot.panels))
@@ -94,10 +95,10 @@ def _curve_layers(plot: EnvPlot, axis: str) -> list[alt.Chart]:
     base = alt.Chart().encode(x=x, color=_colour(plot))
     iqm = base.transform_filter(alt.datum.kind == "iqm")
     runs = base.transform_filter(alt.datum.kind == "run")
-    y = _return_axis(plot, "y", "Evaluation return")
+    y = _return_axis(plot.returns, "y", "Evaluation return")
     dashes = alt.Scale(domain=[False, True], range=[[1, 0], [4, 3]])
     dash = alt.StrokeDash("shared:N", scale=dashes, legend=None)
-    band = _return_axis(plot, "low", "Evaluation return")
+    band = _return_axis(plot.returns, "low", "Evaluation return")
     return [
         iqm.mark_area(opacity=0.13, clip=True).encode(y=band, y2="high:Q"),
         runs.mark_line(strokeWidth=0.7, opacity=0.45).encode(y=y, detail="run:N", strokeDash=dash),
@@ -109,20 +110,23 @@ def _curve_layers(plot: EnvPlot, axis: str) -> list[alt.Chart]:
     ]
 
 
-def _final_layers(plot: EnvPlot) -> list[alt.Chart]:
-    is_crowded = max(map(len, plot.colours)) * len(plot.colours) > 32
+def _score_layers(plot: EnvPlot, view: str) -> list[alt.Chart]:
+    is_crowded = max(map(len, plot.colours)) * len(plot.colours) > 26
     labels = alt.Axis(labelAngle=-35 if is_crowded else 0, ticks=False, labelPadding=7)
     x = alt.X("colour:N", title=_key_title(plot), axis=labels, scale=alt.Scale(domain=plot.colours))
     base = alt.Chart().encode(x=x, color=_colour(plot))
     iqm = base.transform_filter(alt.datum.kind == "iqm")
     runs = base.transform_filter(alt.datum.kind == "run")
-    title = "Final evaluation return"
-    y = _return_axis(plot, "y", title)
-    spread = min(40, 130 / len(plot.colours))
+    title, limits = _SCORE_TITLES[view], plot.returns
+    if view == RUN_MEAN:  # On the curves' scale the means would be too close to tell apart.
+        drawn = [row[key] for row in plot.rows[view] for key in ("y", "low", "high") if key in row]
+        limits = (min(drawn), max(drawn)) if drawn else limits
+    y = _return_axis(limits, "y", title)
+    spread = min(40, 110 / len(plot.colours))
     sideways = alt.ExprRef(f"datum.offset * {spread}")
     return [
         iqm.mark_rule(strokeWidth=spread, opacity=0.18, clip=True).encode(
-            y=_return_axis(plot, "low", title), y2="high:Q"
+            y=_return_axis(limits, "low", title), y2="high:Q"
         ),
         iqm.mark_tick(size=spread, thickness=2.5, opacity=1).encode(y=y, tooltip=_tooltip()),
         runs.mark_point(size=20, strokeWidth=1.2, fill="white", opacity=1, xOffset=sideways).encode(
@@ -131,8 +135,8 @@ def _final_layers(plot: EnvPlot) -> list[alt.Chart]:
     ]
 
 
-def _return_axis(plot: EnvPlot, field: str, title: str) -> alt.Y:
-    lowest, highest = plot.returns
+def _return_axis(limits: tuple[float, float], field: str, title: str) -> alt.Y:
+    lowest, highest = limits
     margin = 0.05 * (highest - lowest) or 1
     scale = alt.Scale(domain=[lowest - margin, highest + margin], nice=False, zero=False)
     return alt.Y(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=5))
@@ -166,7 +170,7 @@ def _caption(plot: EnvPlot, views: Sequence[str]) -> list[str]:
         lines[0] += " Shading: 95% interval, cut at the plot's edge."
     if FINAL in views:
         lines[0] += " Circles: single seeds."
-    if any(row["kind"] == "run" for view in views if view != FINAL for row in plot.rows[view]):
+    if any(row["kind"] == "run" for view in views if view not in SCORES for row in plot.rows[view]):
         lines.append(
             "Thin lines: single runs, where they are too few for a band or do not overlap."
         )
@@ -177,6 +181,15 @@ def _caption(plot: EnvPlot, views: Sequence[str]) -> list[str]:
         lines.append(f"Not shown: {count(left_out, 'run')} with no final evaluation.")
     if plot.missing_curves:
         lines.append(f"The curves lack {count(plot.missing_curves, 'run')} with unusable metrics.")
+    if RUN_MEAN in views:
+        lines.append("Whole-run mean: the mean of a run's evaluations, or area under its curve.")
+        if plot.schedule_differences:
+            differences = " and ".join(plot.schedule_differences)
+            lines.append(f"These means are not comparable: the cells differ in {differences}.")
+        if plot.missing_means:
+            lines.append(
+                f"The means lack {count(plot.missing_means, 'run')} with lost evaluations."
+            )
     if "train_seconds" in views:
         if any(cell.timed_on_shared_cores for cell in plot.cells):
             lines.append("Dashed: timed on shared cores, not comparable with solid lines.")

@@ -5,24 +5,30 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rlexp.analysis.cells import Cell, is_scored, shared_cores
+from rlexp.analysis.cells import Cell, cells_by_env, is_scored, shared_cores
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.keys import varying_keys
-from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, MIN_SEEDS_TO_SEE_TAILS
+from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, MIN_SEEDS_TO_SEE_TAILS, estimate
 from rlexp.analysis.text import SYMBOLS, count, key_name, order, printable, some, spell
+from rlexp.record.reading import finite
 
 _HELD_KEYS = ("env.id", "algo.name", "backend.name", "engine", "total_steps", *SYMBOLS)
 _HELD_KEYS += ("algo.lr", "algo.minibatch_size")
+_MOST_KEYS_OF_A_GROUP = 4
+_LEADING_KEYS = ("algo.lr", "algo.minibatch_size", "algo.epochs")
 
 
 def notes(comparison: Comparison) -> list[str]:
-    writers = (_held, _moved, _intervals, _left_out, _repeats, _timing, _skipped, _problems)
+    writers = [_held, _moved, _hogwild, _sources, _run_means, _cuts, _intervals]
+    writers += [_left_out, _repeats, _timing, _skipped, _problems]
     return [printable(note) for write in writers for note in write(comparison)]
 
 
 def _held(comparison: Comparison) -> Iterator[str]:
     if cells := comparison.cells:
         varying = varying_keys(cells)
+        if any(map(_is_hogwild, cells)) and len(set(map(_step_samples, cells))) > 1:
+            varying.append("algo.minibatch_size")
         keys = [key for key in _HELD_KEYS if key in cells[0].settings and key not in varying]
         if keys:
             yield f"Held fixed: {cells[0].label(keys)}."
@@ -30,15 +36,26 @@ def _held(comparison: Comparison) -> Iterator[str]:
 
 def _moved(comparison: Comparison) -> Iterator[str]:
     cells = comparison.cells
-    moved = [
-        f"{key_name(key)} ({_span(cells, key)})"
-        for key in varying_keys(cells)
-        if key not in comparison.keys
-    ]
+    groups = defaultdict(list)
+    for key in varying_keys(cells):
+        if key not in comparison.keys:
+            groups[key.partition(".")[0]].append(key)
+    moved, rest = [], []
+    for group, keys in groups.items():
+        if len(keys) > _MOST_KEYS_OF_A_GROUP + 1:
+            # A key that only some cells have says little: it comes with their algorithm.
+            keys.sort(
+                key=lambda k: (k not in _LEADING_KEYS, any(k not in c.settings for c in cells))
+            )
+            rest.append(f"{len(keys) - _MOST_KEYS_OF_A_GROUP} more {printable(group)}.* keys")
+            del keys[_MOST_KEYS_OF_A_GROUP:]
+        moved += [f"{key_name(key)} ({_span(cells, key)})" for key in keys]
     for key in ("env_steps", "updates", "gradient_steps"):
         counts = [number for cell in cells if not math.isnan(number := cell.median_count(key))]
         if len(set(counts)) > 1:
             moved.append(f"{key.replace('_', ' ')} ({min(counts):,.0f} to {max(counts):,.0f})")
+    if rest:
+        moved.append(f"and {' and '.join(rest)} (see cells.csv)")
     if moved:
         yield f"Also differs between cells: {', '.join(moved)}."
 
@@ -51,22 +68,86 @@ def _span(cells: list[Cell], key: str) -> str:
     return some(texts)
 
 
-def _intervals(comparison: Comparison) -> Iterator[str]:
+def _is_hogwild(cell: Cell) -> bool:
+    return cell.settings.get("algo.topology") == "hogwild"
+
+
+def _step_samples(cell: Cell) -> float | None:
+    """The samples behind one gradient step."""
+    size = finite(cell.settings.get("algo.minibatch_size"))
+    workers = finite(cell.settings.get("num_workers"))
+    return size / workers if size and workers and _is_hogwild(cell) else size
+
+
+def _hogwild(comparison: Comparison) -> Iterator[str]:
     cells = comparison.cells
-    if any(0 < len(cell.scores) < MIN_SEEDS_FOR_INTERVAL for cell in cells):
+    if sizes := sorted({size for c in cells if _is_hogwild(c) and (size := _step_samples(c))}):
+        yield (
+            "With algo.topology=hogwild a gradient step sees algo.minibatch_size / num_workers "
+            f"samples: here {some(map(spell, sizes))}."
+        )
+
+
+def _sources(comparison: Comparison) -> Iterator[str]:
+    key = "env.source_hash"
+    for env, cells in cells_by_env(comparison.cells).items():
+        if len({cell.text(key) for cell in cells}) < 2:
+            continue
+        # The hash covers the wrappers' files, so other wrappers change it without any edit.
+        hashes = defaultdict(set)
+        for cell in cells:
+            if key in cell.settings:
+                hashes[cell.text("env.wrappers")].add(cell.text(key))
+        if any(len(found) > 1 for found in hashes.values()):
+            change = "changed between runs"
+        else:
+            change = "may have changed between runs, or they differ in wrappers or lack a hash"
+        yield f"The source of {env} {change} ({key}: {_span(cells, key)}). They are not pooled."
+
+
+def _run_means(comparison: Comparison) -> Iterator[str]:
+    for env, cells in cells_by_env(comparison.cells).items():
+        if differences := comparison.schedule_differences(cells):
+            yield (
+                f"The whole-run means on {env} are not all comparable: the cells differ in "
+                f"{' and '.join(differences)}. Compare only cells that agree in that."
+            )
+    counted = [run for cell in comparison.cells for run in cell.scored]
+    if lost := [str(run.dir) for run in counted if comparison.run_mean(run) is None]:
+        yield (
+            f"Not in the whole-run mean, {count(len(lost), 'run')} whose evaluations may not all "
+            f"be on record [{some(lost)}]"
+        )
+
+
+def _cuts(comparison: Comparison) -> Iterator[str]:
+    counted = [run for cell in comparison.cells for run in cell.scored]
+    if cuts := {str(run.dir): int(n) for run in counted if (n := run.number("eval_cut_episodes"))}:
+        yield (
+            f"Cut at eval.max_episode_steps, {count(sum(cuts.values()), 'episode')} in the last "
+            f"evaluation of {count(len(cuts), 'run')}. A cut episode counts with its return so "
+            f"far, so these scores depend on the limit [{some(cuts)}]"
+        )
+
+
+def _intervals(comparison: Comparison) -> Iterator[str]:
+    samples = [s for cell in comparison.cells for s in (cell.scores, comparison.run_means(cell))]
+    if any(0 < len(scores) < MIN_SEEDS_FOR_INTERVAL for scores in samples):
         yield f"Below {MIN_SEEDS_FOR_INTERVAL} seeds there is no interval; the runs are shown."
-    few = [c for c in cells if MIN_SEEDS_FOR_INTERVAL <= len(c.scores) < MIN_SEEDS_TO_SEE_TAILS]
-    if any(not math.isnan(cell.estimate.low) for cell in few):
+    few = [
+        estimate(s) for s in samples if MIN_SEEDS_FOR_INTERVAL <= len(s) < MIN_SEEDS_TO_SEE_TAILS
+    ]
+    if any(not math.isnan(result.low) for result in few):
         yield (
             f"Below {MIN_SEEDS_TO_SEE_TAILS} seeds the interval is widened, and can pass the "
             "scores that are possible. It can still miss a far-off outcome that no seed reached."
         )
-    if any(math.isnan(cell.estimate.low) for cell in few):
+    if any(math.isnan(result.low) for result in few):
         yield (
             f"All tied: there is no interval, as fewer than {MIN_SEEDS_TO_SEE_TAILS} seeds can "
             "easily tie even if a quarter of runs would score otherwise."
         )
-    if any(math.isclose(cell.estimate.low, cell.estimate.high) for cell in cells):
+    if any(math.isclose(result.low, result.high) for result in map(estimate, samples)):
         yield (
             "An interval of no width means that all or most seeds tied, as at a cap on the score. "
             "It does not mean that every run would."

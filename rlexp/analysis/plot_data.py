@@ -4,20 +4,21 @@ Users' text goes into values only, never into field names or expressions, which 
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rlexp.analysis.cells import Cell
+from rlexp.analysis.cells import Cell, cells_by_env
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.curves import AXES, combine
 from rlexp.analysis.keys import varying_keys
-from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL
+from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, estimate
 from rlexp.analysis.text import order
+from rlexp.record.reading import RunRecord
 
 Row = dict[str, Any]
-FINAL = "final"
+FINAL, RUN_MEAN = "final", "run_mean"
+SCORES = (FINAL, RUN_MEAN)
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,17 @@ class EnvPlot:
     colours: list[str]  # the colour key's values, in order
     panels: int
     missing_curves: int  # runs that have a score but no curve
+    missing_means: int  # runs that have a score but no whole-run mean
+    schedule_differences: list[str]
     returns: tuple[float, float]  # the lowest and highest return of any run
-    rows: dict[str, list[Row]]  # for each of AXES, and FINAL
+    rows: dict[str, list[Row]]  # for each of AXES and SCORES
 
 
 def env_plots(comparison: Comparison) -> list[EnvPlot]:
     """A plot for each env that has a result."""
-    by_env = defaultdict(list)
-    for cell in comparison.cells:
-        by_env[cell.text("env.id")].append(cell)
     return [
         _env_plot(comparison, env, cells)
-        for env, cells in by_env.items()
+        for env, cells in cells_by_env(comparison.cells).items()
         if any(cell.scores for cell in cells)
     ]
 
@@ -55,7 +55,7 @@ def _env_plot(comparison: Comparison, env: str, cells: list[Cell]) -> EnvPlot:
     def colour(cell: Cell) -> str:
         return cell.text(colour_key) if colour_key else ""
 
-    rows: dict[str, list[Row]] = {view: [] for view in (*AXES, FINAL)}
+    rows: dict[str, list[Row]] = {view: [] for view in (*AXES, *SCORES)}
     panels: dict[str, int] = {}
     for cell in sorted(cells, key=lambda c: [order(c.settings.get(key)) for key in panel_keys]):
         panel = cell.label(panel_keys)
@@ -66,7 +66,12 @@ def _env_plot(comparison: Comparison, env: str, cells: list[Cell]) -> EnvPlot:
             "cell": cell.label(dict.fromkeys([*keys, "steps_per_update"])),
         }
         for view, view_rows in rows.items():
-            drawn = _final_rows(cell) if view == FINAL else _curve_rows(comparison, cell, view)
+            if view == FINAL:
+                drawn = _score_rows(cell, lambda run: run.number("eval_return"))
+            elif view == RUN_MEAN:
+                drawn = _score_rows(cell, comparison.run_mean)
+            else:
+                drawn = _curve_rows(comparison, cell, view)
             # The blank row keeps a panel with nothing to draw in its place.
             view_rows += [place | row for row in ({"kind": "blank"}, *drawn)]
 
@@ -82,20 +87,22 @@ def _env_plot(comparison: Comparison, env: str, cells: list[Cell]) -> EnvPlot:
         colours=colours,
         panels=len(panels),
         missing_curves=sum(r.dir not in comparison.curves for cell in cells for r in cell.scored),
+        missing_means=sum(len(cell.scored) - len(comparison.run_means(cell)) for cell in cells),
+        schedule_differences=comparison.schedule_differences(cells),
         returns=(min(returns), max(returns)),
         rows=rows,
     )
 
 
-def _final_rows(cell: Cell) -> Iterator[Row]:
-    for index, run in enumerate(cell.scored):
+def _score_rows(cell: Cell, score_of: Callable[[RunRecord], float | None]) -> Iterator[Row]:
+    scores = {run.config["seed"]: s for run in cell.scored if (s := score_of(run)) is not None}
+    for index, (seed, score) in enumerate(scores.items()):
         # Side by side, so that seeds with the same score can be told apart.
-        offset = (index + 0.5) / len(cell.scored) - 0.5
-        seed, score = run.config["seed"], run.number("eval_return")
+        offset = (index + 0.5) / len(scores) - 0.5
         yield {"kind": "run", "seed": seed, "offset": offset, "y": score}
-    if cell.scores:
-        estimate = cell.estimate
-        yield _estimate_row(len(cell.scores), estimate.iqm, estimate.low, estimate.high)
+    if scores:
+        result = estimate(list(scores.values()))
+        yield _estimate_row(len(scores), result.iqm, result.low, result.high)
 
 
 def _curve_rows(comparison: Comparison, cell: Cell, axis: str) -> Iterator[Row]:
@@ -103,8 +110,8 @@ def _curve_rows(comparison: Comparison, cell: Cell, axis: str) -> Iterator[Row]:
     if not curves:
         return
     shared = axis == "train_seconds" and cell.timed_on_shared_cores
-    grid, estimate = combine(curves, axis)
-    for x, *values in zip(grid, estimate.iqm, estimate.low, estimate.high, strict=True):
+    grid, result = combine(curves, axis)
+    for x, *values in zip(grid, result.iqm, result.low, result.high, strict=True):
         yield _estimate_row(len(curves), *values) | {"x": float(x), "shared": shared}
     if len(curves) < MIN_SEEDS_FOR_INTERVAL or not len(grid):
         for index, curve in enumerate(curves):

@@ -8,24 +8,25 @@ from rlexp.analysis.figures import HEADLINE, figures, write_figures
 from rlexp.analysis.notes import notes
 from rlexp.analysis.page import render_page
 from rlexp.analysis.runs import runs_frame
-from rlexp.analysis.tables import cells_frame, display_columns, write_csv
+from rlexp.analysis.tables import cells_frame, display_tables, write_csv
 from rlexp.analysis.terminal import print_comparison
 from rlexp.analysis.text import printable
 from rlexp.errors import Refusal
+from rlexp.record.reading import expand_home
 
 
 def report(dirs: Sequence[Path]) -> Path:
     """Prints the comparison, writes `report/` in the first of `dirs`, and returns that folder."""
     comparison = compare(dirs)
-    columns, remarks = display_columns(comparison), notes(comparison)
-    print_comparison(columns, remarks)
+    tables, remarks = display_tables(comparison), notes(comparison)
+    print_comparison(tables, remarks)
 
-    folder = dirs[0] / "report"
+    folder = expand_home(dirs[0]) / "report"
     specs = figures(comparison)
-    page = render_page(comparison, columns, remarks, specs.get(HEADLINE))
+    page = render_page(comparison, tables, remarks, specs.get(HEADLINE))
     try:
         folder.mkdir(exist_ok=True)
-        write_csv(runs_frame(comparison.runs, comparison.cells), folder / "runs.csv")
+        write_csv(runs_frame(comparison), folder / "runs.csv")
         write_csv(cells_frame(comparison), folder / "cells.csv")
         (folder / "index.html").write_text(page, encoding="utf-8")
         write_figures(specs, folder)

@@ -1,29 +1,28 @@
 """The table with a row per run."""
 
-from collections.abc import Iterable
+import math
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from rlexp.analysis.cells import Cell, group_into_cells
-from rlexp.record.reading import RunRecord, find_folders, read_run
+from rlexp.analysis.comparison import Comparison, compare
 
 
 def load_runs(*dirs: str | PathLike[str]) -> pd.DataFrame:
     """A row per run under `dirs`: `dir`, the dotted config keys and the summary's fields.
 
     Every run is there, whatever its status. `counted` marks the rows that a report's IQM uses:
-    finished, evaluated, and not a repeat of another row's config and seed.
+    finished, evaluated, and not a repeat of another row's config and seed. Those rows have
+    `run_mean`, the mean of all the run's evaluations, unless some of them are lost.
     """
-    folders = find_folders([Path(folder).expanduser() for folder in dirs])
-    runs = [read_run(folder) for folder in folders.runs]
-    return runs_frame(runs, group_into_cells(runs))
+    return runs_frame(compare([Path(folder) for folder in dirs]))
 
 
-def runs_frame(runs: Iterable[RunRecord], cells: Iterable[Cell]) -> pd.DataFrame:
-    counted = {run.dir for cell in cells for run in cell.scored}
+def runs_frame(comparison: Comparison) -> pd.DataFrame:
+    counted = {run.dir for cell in comparison.cells for run in cell.scored}
     return pd.DataFrame(
         {"dir": str(run.dir), "counted": run.dir in counted, **run.config, **run.summary}
-        for run in runs
+        | {"run_mean": math.nan if (mean := comparison.run_mean(run)) is None else mean}
+        for run in comparison.runs
     )

@@ -8,20 +8,24 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from rlexp.analysis.tables import TITLE, Column
+from rlexp.analysis.tables import Column, ScoreTable
 
 _GAP = 2
 _LONGEST_UNBROKEN_LABEL = 30
 
 
-def print_comparison(columns: Sequence[Column], notes: Sequence[str]) -> None:
+def print_comparison(tables: Sequence[ScoreTable], notes: Sequence[str]) -> None:
     """Labels wrap to fit the terminal. Numbers never do: the table grows wider instead."""
     console = Console(highlight=False)
-    if columns[0].texts:
+    for table in tables:
+        columns: Sequence[Column] = table.columns
+        if not columns[0].texts:
+            continue
         if _table_width(columns) > console.width:
             columns = _merge_labels(columns)
-        console.print(Text(TITLE, style="bold"))
+        console.print(Text(table.title, style="bold"))
         Console(width=max(console.width, _table_width(columns))).print(_table(columns, console))
+        console.print()
     for note in notes:
         console.print(Text(note), soft_wrap=True)  # a broken path could not be copied
 

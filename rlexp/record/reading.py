@@ -11,10 +11,11 @@ from typing import Any
 import yaml
 
 from rlexp.errors import Refusal
-from rlexp.record.layout import CONFIG, FORMAT, METRICS, SUMMARY, SWEEP, flatten
+from rlexp.record.layout import CHECKPOINT, CONFIG, FORMAT, METRICS, SUMMARY, SWEEP, flatten
 
 STATUSES = ("pending", "running", "finished", "interrupted", "failed")
 DAMAGED = "damaged"  # the status given to a run whose files cannot be read; never stored
+_NOT_SEARCHED = (CHECKPOINT, "wandb", "report")  # W&B keeps a config.yaml of its own
 _COUNTS = ("seed", "total_steps", "num_envs", "steps_per_update", "samples_per_update")
 
 
@@ -65,6 +66,13 @@ def finite(value: object) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
+def expand_home(folder: Path) -> Path:
+    try:
+        return folder.expanduser()
+    except RuntimeError:  # no such user, so the ~ is part of the name
+        return folder
+
+
 def find_folders(dirs: Sequence[Path]) -> Folders:
     """Searches runs, sweeps and folders of those, in the order given and then by name."""
     found = Folders()
@@ -77,19 +85,24 @@ def find_folders(dirs: Sequence[Path]) -> Folders:
         names = {child.name for child in folder.iterdir()}
         is_new = real not in seen
         seen.add(real)
+        runs = found.runs if is_new else found.repeated
         if SWEEP in names:
             if is_new:
                 found.sweeps.append(folder)
-        elif names & {CONFIG, SUMMARY, METRICS}:
-            (found.runs if is_new else found.repeated).append(folder)
-            return
-        for name in sorted(names):
+        elif names & {SUMMARY, METRICS}:
+            runs.append(folder)
+        before = len(found.runs) + len(found.repeated)
+        for name in sorted(names.difference(_NOT_SEARCHED)):
             if not name.startswith(".") and (folder / name).is_dir():
                 search(folder / name, parents | {real})
+        # A config alone is what is left of a run, unless runs lie below it: then it is a stray.
+        is_alone = CONFIG in names and not names & {SWEEP, SUMMARY, METRICS}
+        if is_alone and len(found.runs) + len(found.repeated) == before:
+            runs.append(folder)
 
     if not dirs:
         raise Refusal("No folder was given.")
-    for folder in dirs:
+    for folder in map(expand_home, dirs):
         before = len(found.runs) + len(found.repeated)
         try:
             search(folder, frozenset())

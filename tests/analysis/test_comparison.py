@@ -94,3 +94,87 @@ def test_missing_empty_and_newer_folders_are_refused_by_name(tmp_path):
     for name in ("absent", "vacant", "newer"):
         with pytest.raises(Refusal, match=f"/{name}"):
             compare([good, tmp_path / name])
+
+
+def test_a_run_that_lost_an_evaluation_has_no_whole_run_mean(tmp_path):
+    write_run(tmp_path / "a", returns=[0.0, 30.0, 90.0], eval__points=3)
+    write_run(tmp_path / "b", seed=1, returns=[None, 90.0, 90.0], eval__points=3)
+    short = write_run(tmp_path / "c", seed=2, returns=[0.0, 0.0, 90.0], eval__points=3)
+    lines = (short / "metrics.jsonl").read_text().splitlines(keepends=True)
+    (short / "metrics.jsonl").write_text("".join(lines[:-2]))
+    [cell], text = analyse(tmp_path)
+    assert (cell["seeds"], cell["run_mean_seeds"], cell["run_mean_iqm"]) == (3, 1, 40)
+    assert "Not in the whole-run mean, 2 runs" in text
+    assert load_runs(tmp_path).run_mean.isna().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        ({"total_steps": 8192}, "total_steps"),
+        ({"eval__points": 5}, "eval.points"),
+        ({"samples_per_update": 4096, "returns": [1.0]}, "the number of evaluations"),
+        ({"num_envs": 16}, ""),
+        ({"env__id": "Acrobot-v1", "total_steps": 8192}, ""),
+    ],
+)
+def test_whole_run_means_on_different_schedules_are_flagged(tmp_path, change, difference):
+    write_run(tmp_path / "a", eval__points=2)
+    write_run(tmp_path / "b", **{"eval__points": 2} | change)
+    said = analyse(tmp_path)[1].partition("not all comparable: the cells differ in ")[2]
+    assert said.partition(". ")[0] == difference
+
+
+def test_cut_episodes_of_counted_runs_are_noted(tmp_path):
+    write_run(tmp_path / "absent")
+    for seed, cuts in ((1, None), (2, 0)):
+        write_run(tmp_path / str(seed), seed=seed, summary={"eval_cut_episodes": cuts})
+    write_run(tmp_path / "f", seed=3, summary={"eval_cut_episodes": 9, "status": "failed"})
+    assert "Cut at" not in analyse(tmp_path)[1]
+    write_run(tmp_path / "cut", seed=4, summary={"eval_cut_episodes": 3})
+    assert "3 episodes in the last evaluation of 1 run." in analyse(tmp_path)[1]
+
+
+def test_runs_are_found_below_a_stray_config_and_inside_other_runs(tmp_path):
+    write_run(tmp_path / "a")
+    write_run(tmp_path / "a" / "nested", seed=1)
+    for name in ("checkpoint", "wandb", "report", ".hidden"):
+        write_run(tmp_path / "a" / name / "run", seed=2)
+    (tmp_path / "remnant").mkdir()
+    for folder in (tmp_path, tmp_path / "remnant"):
+        (folder / "config.yaml").write_text("lr: 1")
+    found = [(run.dir, run.status) for run in compare([tmp_path, tmp_path]).runs]
+    expected = {"a": "finished", "a/nested": "finished", "remnant": "damaged"}
+    assert found == [(tmp_path / name, status) for name, status in expected.items()]
+
+
+def test_runs_of_an_edited_env_are_not_pooled(tmp_path):
+    write_run(tmp_path / "a", env__source_hash="aaa")
+    write_run(tmp_path / "other", env__id="Other-v0", env__source_hash="ccc")
+    assert "The source of" not in analyse(tmp_path)[1]
+    write_run(tmp_path / "wrapped", env__source_hash="ddd", env__wrappers=["w.py:W"])
+    assert "CartPole-v1 may have changed" in analyse(tmp_path)[1]
+    write_run(tmp_path / "b", seed=1, env__source_hash="bbb")
+    cells, text = analyse(tmp_path)
+    assert [cell["seeds"] for cell in cells] == [1] * 4
+    assert "The source of CartPole-v1 changed between runs" in text
+
+
+def test_many_keys_that_move_together_are_counted_and_left_to_the_csv(tmp_path):
+    write_run(tmp_path / "a", **{f"algo__option{index}": index for index in range(30)})
+    write_run(tmp_path / "b", algo__name="a2c", algo__lr=0.1, algo__gamma=0.9, num_envs=8)
+    cells, text = analyse(tmp_path)
+    [line] = [line for line in text.splitlines() if line.startswith("Also differs")]
+    assert len(line) < 240
+    assert all(part in line for part in ("algo.lr (0.001 to 0.1)", "N (4 to 8)", "28 more algo.*"))
+    assert cells[1]["algo.option29"] == 29
+
+
+def test_hogwild_workers_split_the_minibatch(tmp_path):
+    write_run(tmp_path / "2", algo__topology="hogwild", num_workers=2)
+    write_run(tmp_path / "4", algo__topology="hogwild", num_workers=4)
+    text = analyse(tmp_path)[1]
+    assert "algo.minibatch_size=128" not in text and "samples: here 32, 64." in text
+    for workers in (2, 4):
+        write_run(tmp_path / f"mean/{workers}", algo__topology="averaged", num_workers=workers)
+    assert "algo.minibatch_size=128" in analyse(tmp_path / "mean")[1]

@@ -2,6 +2,7 @@ import pandas as pd
 from analysis.synthetic_runs import write_cell, write_run
 
 from rlexp.analysis.report import report
+from rlexp.analysis.runs import load_runs
 from rlexp.cli.report import main
 
 
@@ -32,6 +33,29 @@ def test_tied_seeds_are_not_shown_as_certain(tmp_path, capsys):
     assert pd.read_csv(folder / "cells.csv").iqm_low.isna().all()
     figure = (folder / "comparison.svg").read_text()
     assert "No shading where all seeds tie" in figure and "mean over 5 seeds" in figure
+
+
+def test_learning_speed_shows_when_every_cell_ends_at_the_cap(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for envs, start in ((1, 100), (64, 300)):
+        for seed in range(5):
+            returns = [start + 10 * seed, 500]
+            write_run(tmp_path / f"s/{envs}-{seed}", seed=seed, num_envs=envs, returns=returns)
+    assert main(["~/s"]) == 0
+    tables = capsys.readouterr().out.partition("Held fixed")[0]
+    assert max(map(len, tables.splitlines())) <= 80
+    assert all(text in tables for text in ("all tied", "310.0", "410.0"))
+    folder = tmp_path / "s" / "report"
+    cells = pd.read_csv(folder / "cells.csv")
+    assert cells.run_mean_iqm.tolist() == [310, 410]
+    assert 310 < cells.run_mean_high[0] < cells.run_mean_low[1] < 410
+    assert f"{cells.run_mean_low[0]:.1f} to {cells.run_mean_high[0]:.1f}" in tables
+    assert pd.read_csv(folder / "runs.csv").run_mean[:2].tolist() == [300, 305]
+    assert ">410.0</td>" in (folder / "index.html").read_text()
+    assert "Whole-run mean return" in (folder / "comparison.svg").read_text()
+    assert len(load_runs("~/s")) == 10
 
 
 def test_users_text_stays_text(tmp_path, capsys):

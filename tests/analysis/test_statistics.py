@@ -69,9 +69,9 @@ def test_too_few_seeds_give_no_interval_and_ties_need_more():
 
 
 def test_curves_are_combined_only_where_every_run_has_data():
-    fast = Curve({"x": np.array([1.0, 3.0])}, np.array([0.0, 20.0]))
-    slow = Curve({"x": np.array([2.0, 6.0])}, np.array([0.0, 40.0]))
+    fast = Curve({"x": np.array([1.0, 3.0])}, np.array([0.0, 20.0]), True)
+    slow = Curve({"x": np.array([2.0, 6.0])}, np.array([0.0, 40.0]), True)
     grid, result = combine([fast, slow], "x")
     assert (grid.tolist(), result.iqm.tolist()) == ([2, 3], [5, 15])
-    late = Curve({"x": np.array([9.0])}, np.array([1.0]))
+    late = Curve({"x": np.array([9.0])}, np.array([1.0]), True)
     assert len(combine([fast, late], "x")[0]) == 0
