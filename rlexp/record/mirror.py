@@ -1,143 +1,126 @@
-"""Mirrors a run's folder to W&B from a process of its own, so W&B cannot slow or stop training."""
+"""Mirrors a run's folder to W&B as it trains. Every wait for W&B here is short, and none raises."""
 
-import json
-import netrc
-import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
-
-import yaml
 
 from rlexp.config.schema import Wandb
-from rlexp.errors import RunFailure
-from rlexp.processes.channel import Channel
-from rlexp.processes.worker import Worker
-from rlexp.record.layout import CONFIG, METRICS, SUMMARY
+from rlexp.errors import Refusal, RunFailure
+from rlexp.record.wandb_courier import GRACE_SECONDS, LOADING_SECONDS, Courier, Stage
+from rlexp.record.wandb_link import CLIENT_FILES, sweep_of
+from rlexp.record.wandb_login import effective_mode
+from rlexp.record.wandb_upload import follow
 
-_START_SECONDS = 15.0  # Training begins after this long even if the client has not started.
-_FINISH_SECONDS = 60.0
-_HURRIED_SECONDS = 5  # For finishing when the run was interrupted or its process has died.
+_CONNECTING_SECONDS = 3.0  # Before training, and again after it if W&B has still not answered.
+_FINISHING_SECONDS = 20.0
+# Those waits would add up over a sweep of short runs, so one that waits in vain pauses the mirror.
+_SHORT_RUN_SECONDS = 60.0
+_PAUSE_SECONDS = 300.0
 
-
-def logged_in() -> bool:
-    """Whether the client would find credentials. Asking it would cost every run a second."""
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    host = urlsplit(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
-    with suppress(OSError, netrc.NetrcParseError):
-        return host in netrc.netrc(Path(os.environ.get("NETRC", "~/.netrc")).expanduser()).hosts
-    return False
-
-
-def effective_mode(config: Wandb) -> str:
-    """`online`, `offline` or `disabled`. Nothing is sent, and nothing is asked, without a login."""
-    mode = os.environ.get("WANDB_MODE", "auto") if config.mode == "auto" else config.mode
-    if mode in ("auto", "online") and not logged_in():
-        return "disabled" if mode == "auto" else "offline"
-    return {"auto": "online", "dryrun": "offline"}.get(mode, mode)
+_idle: list[Courier] = []  # Kept for this process's next run of a sweep, which saves it a second.
 
 
 class Mirror:
     def __init__(self, folder: Path, config: Wandb, say: Callable[[str], None]) -> None:
-        self._say = say
-        self._worker = None
-        mode = effective_mode(config)
-        if config.mode == "online" and mode != "online":
+        self._say, self._folder, self._sweep = say, folder, sweep_of(folder)
+        self._courier: Courier | None = None
+        self._said_url: str | None = None
+        self._started = time.monotonic()
+        mode = effective_mode(config.mode)
+        self._online = mode == "online"
+        if config.mode == "online" and not self._online:
             say("Not logged in to W&B, so its record is kept offline in the run's folder.")
-        if mode != "disabled":
-            self._worker = Worker("its process", _follow, folder, mode, grace=_HURRIED_SECONDS)
+        if self._online and self._sweep and _is_paused(self._sweep):
+            self._say_missing("did not answer in time")
+        elif mode != "disabled":
+            self._courier = _take_courier()
+            self._courier.send(follow, folder, self._online)
 
     def wait_until_started(self) -> None:
         """Starting the client takes a core for a second, which would count against training."""
-        self._await("started", _START_SECONDS)
+        self._connects()
 
     @contextmanager
     def following(self) -> Iterator[None]:
         """The summary must be final by the end of this."""
-        patience = _FINISH_SECONDS
+        hurried = False
         try:
             yield
         except KeyboardInterrupt:
-            patience = _HURRIED_SECONDS
+            hurried = True
             raise
         finally:
             try:
-                if self._worker:
-                    self._worker.ring()
-                if not self._await("finished", patience):
-                    self._say("W&B did not finish in time. The run's folder has the whole record.")
+                self._finish(hurried)
             finally:
-                self._stop()
+                self._release()
 
-    def _await(self, state: str, seconds: float) -> bool:
+    def _finish(self, hurried: bool) -> None:
+        is_short = time.monotonic() - self._started < _SHORT_RUN_SECONDS
+        if self._courier:
+            self._courier.ring()
+        if hurried:
+            done = self._reaches(Stage.DONE, GRACE_SECONDS)
+        else:
+            done = self._connects() and self._reaches(Stage.DONE, _FINISHING_SECONDS)
+        if self._courier and not done:
+            self._say_missing("did not answer in time")
+            if self._online and self._sweep and is_short and not hurried:
+                _pause(self._sweep)
+
+    def _connects(self) -> bool:
+        seconds = _CONNECTING_SECONDS if self._online else LOADING_SECONDS
+        return self._reaches(Stage.LOADED, LOADING_SECONDS) and self._reaches(
+            Stage.CONNECTED, seconds
+        )
+
+    def _reaches(self, stage: Stage, seconds: float) -> bool:
+        if not self._courier:
+            return False
         try:
-            while self._worker:
-                if not self._worker.channel.ready(seconds):
-                    return False
-                reached, url = self._worker.receive()
-                if url:
-                    self._say(f"W&B: {url}")
-                if reached == state:
-                    break
-        except RunFailure as failure:
-            self._say(f"W&B stopped: {failure.cause}. The run's folder has the whole record.")
-            self._stop()
-        return True
+            reached = self._courier.reaches(stage, seconds)
+        except (Refusal, RunFailure) as error:
+            cause = str(error).partition("\n")[0].removesuffix(".")
+            self._say_missing(f"stopped: {cause}")
+            self._release()
+            return False
+        if (url := self._courier.url) and url != self._said_url:
+            self._said_url = url
+            # A sweep shows each message once, and its runs share a project.
+            self._say(f"W&B: {url.rpartition('/runs/')[0] if self._sweep else url}")
+        return reached
 
-    def _stop(self) -> None:
-        if self._worker:
-            self._worker.kill()
-            self._worker = None
+    def _say_missing(self, reason: str) -> None:
+        self._say(f"W&B {reason}. To send what it lacks: rlexp sync {self._sweep or self._folder}")
 
-
-def _follow(channel: Channel, folder: Path, mode: str) -> None:
-    run = _start_run(folder, mode)
-    with suppress(ConnectionError):
-        channel.send(("started", run.url if mode == "online" else None))
-    (folder / METRICS).touch()
-    with (folder / METRICS).open("rb") as file:
-        unfinished_line, ended = b"", False
-        while not ended:
-            ended = channel.ready(2.0)  # The trainer rang, or died.
-            *lines, unfinished_line = (unfinished_line + file.read()).split(b"\n")
-            for line in lines:
-                run.log(json.loads(line))
-    summary = json.loads((folder / SUMMARY).read_bytes())
-    run.summary.update(summary)
-    run.finish(exit_code=int(summary["status"] != "finished"))
-    channel.send(("finished", None))
+    def _release(self) -> None:
+        courier, self._courier = self._courier, None
+        if courier and self._sweep and courier.stage == Stage.DONE:
+            _idle.append(courier)
+        elif courier:
+            courier.close()
 
 
-def _start_run(folder: Path, mode: str) -> Any:
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    import wandb
+def _take_courier() -> Courier:
+    while _idle:
+        if (courier := _idle.pop()).is_alive():
+            return courier
+        courier.close()
+    return Courier()
 
-    config = yaml.safe_load((folder / CONFIG).read_bytes())
-    own = config["wandb"]
-    run = wandb.init(
-        dir=folder,
-        name=folder.name,
-        config=config,
-        project=own["project"] or os.environ.get("WANDB_PROJECT", "rlexp"),
-        entity=own["entity"],
-        group=own["group"],
-        tags=own["tags"] or None,
-        mode="online" if mode == "online" else "offline",
-        # What the client would watch is this process, which is not the one that trains.
-        settings=wandb.Settings(
-            silent=True,
-            console="off",
-            save_code=False,
-            disable_git=True,
-            x_disable_meta=True,
-            x_disable_stats=True,
-            x_disable_machine_info=True,
-            x_save_requirements=False,
-        ),
-    )
-    run.define_metric("env_steps")
-    run.define_metric("*", step_metric="env_steps")
-    return run
+
+def _pause_file(sweep: Path) -> Path:
+    return sweep / CLIENT_FILES / "paused"
+
+
+def _pause(sweep: Path) -> None:
+    with suppress(OSError):
+        _pause_file(sweep).parent.mkdir(exist_ok=True)
+        _pause_file(sweep).touch()
+
+
+def _is_paused(sweep: Path) -> bool:
+    with suppress(OSError):
+        return abs(time.time() - _pause_file(sweep).stat().st_mtime) < _PAUSE_SECONDS
+    return False
