@@ -24,6 +24,7 @@ from rlexp.config.schema import Config, Tree
 from rlexp.errors import Refusal, suggest
 
 CONFIG_PATH = "pkg://rlexp.conf"
+_SHELL_KEYS = {"setup", "teardown"}
 
 # Untyped, so that the schema alone judges values: OmegaConf would refuse 1e6 as a whole number.
 ConfigStore.instance().store("rlexp_defaults", to_tree(Config()), provider="rlexp")
@@ -84,9 +85,24 @@ def typed(tree: Tree) -> Config:
     if "${" in str(tree):
         # The env's arguments may name secrets, which are looked up only when it is made.
         guarded = {key: _guard(value) if key == "env" else value for key, value in tree.items()}
+        if isinstance(launcher := tree.get("launcher"), dict):
+            shell = {key: _for_shell(launcher[key]) for key in launcher.keys() & _SHELL_KEYS}
+            guarded["launcher"] = launcher | shell
         resolved: Any = OmegaConf.to_container(OmegaConf.create(guarded), resolve=True)
         tree = resolved
     return from_tree(tree)
+
+
+def _for_shell(lines: Any) -> Any:
+    """`${NAME}` is left to the job's shell, so that no secret is written into its script."""
+    if isinstance(lines, list):
+        return [_for_shell(line) for line in lines]
+    if isinstance(lines, str):
+        lines = re.sub(
+            r"\$\{oc\.env:\s*(\w+)\s*(,)?", lambda m: "${" + m[1] + ":-" * bool(m[2]), lines
+        )
+        return re.sub(r"\\?\$\{", r"\\${", lines)
+    return lines
 
 
 def _guard(node: Any, in_kwargs: bool = False) -> Any:

@@ -10,6 +10,9 @@ METRICS = "metrics.jsonl"
 SUMMARY = "summary.json"
 CHECKPOINT = "checkpoint"
 SWEEP = "sweep.json"
+LOCK = ".lock"
+LAUNCHER = "launcher.json"
+SLURM = "slurm"  # Batch scripts, logs, and which job has which run.
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -68,10 +68,19 @@ def plain_name(text: str) -> str:
 def create_run(output_dir: str | None, config: Mapping[str, Any]) -> Path:
     """A pending run's folder."""
     label = f"{config['algo']['name']}-{config['env']['name']}"
-    text = yaml.dump(config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True)
-    folder = claim_folder(output_dir, label, CONFIG, text)
-    write_summary(folder, PENDING | {"engine": config["engine"]})
+    folder = claim_folder(output_dir, label, CONFIG, _config_text(config))
+    known = {"engine": config["engine"], "budget_steps": config["total_steps"]}
+    # Whoever starts the run must find the env's modules and assets as its planner did.
+    write_summary(folder, PENDING | known | {"provenance": {"working_dir": str(Path.cwd())}})
     return folder
+
+
+def rewrite_config(folder: Path, config: Mapping[str, Any]) -> None:
+    replace_file(folder / CONFIG, _config_text(config).encode())
+
+
+def _config_text(config: Mapping[str, Any]) -> str:
+    return yaml.dump(config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True)
 
 
 class _ConfigDumper(yaml.CSafeDumper):
@@ -96,8 +105,12 @@ def replace_file(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    replace_file(path, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
+
+
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
-    replace_file(folder / SUMMARY, json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n")
+    write_json(folder / SUMMARY, summary)
 
 
 def amend_summary(folder: Path, **changes: Any) -> None:

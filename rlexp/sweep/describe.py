@@ -37,6 +37,8 @@ def describe_sweep(plan: SweepPlan) -> str:
     }
     lines = [f"Runs: {len(plan.runs):,}. Cells: {len(cells):,}."]
     lines += [f"{title}: {text}." for title, text in sections.items() if text]
+    if plan.excluded is not None:
+        lines.append(f"Combinations that the experiment excludes: {plan.excluded:,}.")
     if plan.repeats:
         lines.append(f"Combinations that repeat another run, and are left out: {plan.repeats:,}.")
     skips = [f"Skipped {' '.join(cell)}: {reason}" for cell, reason in plan.skipped.items()]

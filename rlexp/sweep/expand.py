@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -25,15 +25,19 @@ class Point(NamedTuple):
 
 
 def expand(
-    arguments: Sequence[str], loader: ConfigLoader, compose: Callable[[list[str]], Tree]
+    arguments: Sequence[str],
+    loader: ConfigLoader,
+    compose: Callable[[list[str]], Tree],
+    paired: Iterable[Collection[str]] = (),
 ) -> list[Point]:
     """Hydra takes a tenth of a second to compose, so it is asked once per choice of presets."""
     parser = OverridesParser.create(config_loader=loader)
     overrides = {each.key_or_group: each for each in parser.parse_overrides(list(arguments))}
     fixed = [str(each.input_line) for each in overrides.values() if not each.is_sweep_override()]
     axes = {key: _values(each) for key, each in overrides.items() if each.is_sweep_override()}
-    if (runs := math.prod(map(len, axes.values()))) > MAX_RUNS or not runs:
-        sizes = " × ".join(f"{len(values):,} {key}" for key, values in axes.items())
+    dimensions = _dimensions(axes, paired)
+    if (runs := math.prod(map(len, dimensions.values()))) > MAX_RUNS or not runs:
+        sizes = " × ".join(f"{len(steps):,} {name}" for name, steps in dimensions.items())
         raise Refusal(f"A sweep can have from 1 to {MAX_RUNS:,} runs, and this has {sizes}.")
     parsed = {
         (key, text): parser.parse_override(f"key={text}").value()
@@ -44,8 +48,8 @@ def expand(
 
     bases: dict[tuple[str, ...], Tree] = {}
     points = []
-    for combination in product(*axes.values()):
-        choices = dict(zip(axes, combination, strict=True))
+    for combination in product(*dimensions.values()):
+        choices = {key: text for step in combination for key, text in step.items()}
         presets = tuple(
             f"{overrides[key].get_key_element()}={text}"
             for key, text in choices.items()
@@ -59,6 +63,21 @@ def expand(
                 _merge(tree, choice[0].split("."), parsed[choice])
         points.append(Point(choices, typed(tree)))
     return points
+
+
+def _dimensions(
+    axes: dict[str, list[str]], paired: Iterable[Collection[str]]
+) -> dict[str, list[dict[str, str]]]:
+    """The steps along each dimension of the grid. Keys that are paired share one."""
+    partners = {key: [each for each in pair if each in axes] for pair in paired for key in pair}
+    dimensions = {}
+    for key in axes:
+        keys = partners.get(key, [key])
+        if len({len(axes[each]) for each in keys}) > 1:
+            raise Refusal(f"{' and '.join(keys)} are paired, so they need as many values each.")
+        steps = zip(*(axes[each] for each in keys), strict=True)
+        dimensions[" with ".join(keys)] = [dict(zip(keys, step, strict=True)) for step in steps]
+    return dimensions
 
 
 def _values(override: Override) -> list[str]:

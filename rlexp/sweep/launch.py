@@ -1,62 +1,53 @@
-"""A sweep from start to end: plan it, create its folders, run them and compare."""
+"""A sweep from start to end: plan it, create the folders that are missing, and have them run."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlexp.config.convert import recorded
-from rlexp.config.overrides import refuse_unused
-from rlexp.config.resolve import with_values
-from rlexp.config.schema import Config
-from rlexp.errors import Interrupted, RunFailure
+from rlexp.config.experiment import Experiment
+from rlexp.config.launcher import Launcher
 from rlexp.processes.cores import available_cores
-from rlexp.record.layout import FORMAT, SWEEP
-from rlexp.record.writing import claim_folder, create_run
 from rlexp.sweep.describe import describe_sweep
+from rlexp.sweep.dispatch import dispatch, remember_launcher
 from rlexp.sweep.expand import Point
-from rlexp.sweep.local import Job, LocalPool
+from rlexp.sweep.folder import add_runs, create_sweep, existing_sweep, find_planned, read_manifest
 from rlexp.sweep.plan import SweepPlan, plan_sweep
-from rlexp.sweep.preflight import preflight
-from rlexp.terminal import progress_bar, say
+from rlexp.sweep.slurm.submit import DEFAULT_CORES, check_submittable, describe_jobs
+from rlexp.terminal import say
 
 
-def launch(points: Sequence[Point], overrides: Sequence[str]) -> None:
-    refuse_unused(overrides, [point.config for point in points])
-    first, cores = points[0].config, available_cores()
-    parallel = first.launcher.parallel
-    plan = plan_sweep(points, free_cores=max(1, cores // (parallel or 1)))
+def launch(points: Sequence[Point], experiment: Experiment) -> None:
+    first = points[0].config
+    launcher, folder = first.launcher, existing_sweep(first.output_dir)
+    free_cores = (folder and read_manifest(folder).get("free_cores")) or _free_cores(launcher)
+    plan = plan_sweep(points, free_cores, experiment)
     if first.dry_run:
-        say(describe_sweep(plan))
+        say(_preview(plan, folder, launcher))
         return
+    if launcher.name == "slurm":
+        check_submittable(first.output_dir)
+    from rlexp.sweep.preflight import preflight
+
     preflight([run.config for run in plan.runs])
-    folder = claim_folder(first.output_dir, "sweep", SWEEP, _manifest(plan))
+    folder = folder or create_sweep(first.output_dir, free_cores)
+    runs = add_runs(folder, plan)
     say(f"{describe_sweep(plan)}\n{folder}")
-    jobs = [_create_job(run.config, folder, run.name) for run in plan.runs]
-    try:
-        with progress_bar(f"0/{len(jobs)} runs") as bar:
-            pool = LocalPool(jobs, cores, parallel, bar)
-            pool.run()
-    except Interrupted as interruption:
-        interruption.add_note(f"To compare what has finished: rlexp report {folder}")
-        raise
-
-    from rlexp.analysis.report import report
-
-    report([folder])
-    if pool.failures:
-        causes = "".join(f"\n  {name}: {cause}" for name, cause in sorted(pool.failures.items()))
-        raise RunFailure(f"{len(pool.failures)} of {len(jobs)} runs failed:{causes}")
+    remember_launcher(folder, launcher)
+    dispatch(folder, runs, launcher)
 
 
-def _manifest(plan: SweepPlan) -> str:
-    axes = {
-        key: list({str(run.settings.get(key)): run.settings.get(key) for run in plan.runs}.values())
-        for key in plan.axes
-    }
-    skipped = [{"overrides": cell, "reason": reason} for cell, reason in plan.skipped.items()]
-    return json.dumps({"format": FORMAT, "axes": axes, "skipped": skipped}, indent=2) + "\n"
+def _free_cores(launcher: Launcher) -> int:
+    """What one run can count on."""
+    if launcher.name == "slurm":
+        return launcher.cpus_per_task or DEFAULT_CORES
+    return max(1, available_cores() // (launcher.parallel or 1))
 
 
-def _create_job(config: Config, sweep: Path, name: str) -> Job:
-    config = with_values(config, {"wandb.group": config.wandb.group or sweep.name})
-    return Job(config, create_run(str(sweep / name), recorded(config)))
+def _preview(plan: SweepPlan, folder: Path | None, launcher: Launcher) -> str:
+    lines, new = [describe_sweep(plan)], plan.runs
+    if folder:
+        found = find_planned(folder, plan)
+        new = [run for run, stored in zip(plan.runs, found, strict=True) if not stored]
+        lines.append(f"In {folder} already: {len(plan.runs) - len(new):,}. New: {len(new):,}.")
+    if launcher.name == "slurm" and new:
+        lines.append(describe_jobs([run.config for run in new], launcher))
+    return "\n".join(lines)

@@ -9,31 +9,46 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlexp.config.resolve import cores_needed
-from rlexp.config.schema import Config
 from rlexp.errors import Interrupted, Refusal, RunFailure
 from rlexp.processes.channel import Channel
 from rlexp.processes.signals import Interrupts
 from rlexp.processes.worker import Worker, wait_for_any
+from rlexp.record.locking import Busy, holding
 from rlexp.record.reading import read_summary
 from rlexp.record.writing import amend_summary
+from rlexp.sweep.stored import StoredRun, carry_on
 from rlexp.terminal import Bar
 
-_SAVING_SECONDS = 8.0  # What interrupted runs get to save and stop in.
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2)
 
 
-class Job(NamedTuple):
-    config: Config
-    folder: Path
+class Patience(NamedTuple):
+    """In seconds."""
+
+    saving: float = 8.0  # For interrupted runs to save and stop.
+    lock: float = 1.0  # For another process to let go of a run.
+
+
+class _Ended(NamedTuple):
+    cause: str | None  # Of the run's failure.
 
 
 class LocalPool:
     """Starts a job when there are cores for it, or keeps `parallel` going if that is given."""
 
-    def __init__(self, jobs: Sequence[Job], cores: int, parallel: int | None, bar: Bar) -> None:
+    def __init__(
+        self,
+        jobs: Sequence[StoredRun],
+        cores: int,
+        parallel: int | None,
+        bar: Bar,
+        patience: Patience,
+    ) -> None:
         self._jobs, self._cores, self._parallel, self._bar = jobs, cores, parallel, bar
+        self._patience = patience
         self._waiting = deque(jobs)
         self._idle: list[Worker] = []
-        self._busy: dict[Worker, Job] = {}
+        self._busy: dict[Worker, StoredRun] = {}
         self._progress: dict[Worker, float] = {}
         self._said: set[str] = set()
         self._ended = 0
@@ -62,10 +77,11 @@ class LocalPool:
         while self._waiting and self._has_room(self._waiting[0]):
             job = self._waiting.popleft()
             worker = self._idle.pop() if self._idle else Worker("the run's process", _serve)
-            worker.send((job, self._overbooked or cores_needed(job.config) > self._cores))
+            shared_cores = self._overbooked or cores_needed(job.config) > self._cores
+            worker.send((job.folder, shared_cores, self._patience.lock))
             self._busy[worker] = job
 
-    def _has_room(self, job: Job) -> bool:
+    def _has_room(self, job: StoredRun) -> bool:
         if self._parallel:
             return len(self._busy) < self._parallel
         needed = sum(cores_needed(each.config) for each in [job, *self._busy.values()])
@@ -76,11 +92,12 @@ class LocalPool:
             try:
                 message = worker.receive()
             except RunFailure as death:
-                amend_summary(self._busy[worker].folder, status="failed", error=str(death))
-                self._end_job(worker)
-                continue
-            if message is None:
-                self._end_job(worker)
+                # These kill only a worker that is still starting, and has not touched its run.
+                if -(worker.process.returncode or 0) not in _STOP_SIGNALS:
+                    _settle(self._busy[worker].folder, status="failed", error=str(death))
+                message = _Ended(death.cause)
+            if isinstance(message, _Ended):
+                self._end_job(worker, message.cause)
             elif isinstance(message, float):
                 self._progress[worker] = message
             elif message not in self._said:
@@ -89,28 +106,36 @@ class LocalPool:
         done = self._ended + sum(self._progress.values())
         self._bar.progress(done / len(self._jobs), f"{self._ended}/{len(self._jobs)} runs")
 
-    def _end_job(self, worker: Worker) -> None:
+    def _end_job(self, worker: Worker, cause: str | None) -> None:
         config, folder = self._busy.pop(worker)
         self._progress.pop(worker, None)
         self._ended += 1
-        summary = read_summary(folder)
-        if summary["status"] != "finished":
-            self.failures[folder.name] = (summary["error"] or summary["status"]).partition("\n")[0]
+        if cause:
+            self.failures[folder.name] = cause
         # A failure, or the user's code, may have left state behind that would reach the next run.
-        if folder.name in self.failures or config.env.source_hash:
+        if cause or config.env.source_hash:
             worker.kill()
         else:
             self._idle.append(worker)
 
     def _interrupt_jobs(self) -> None:
-        deadline = time.monotonic() + _SAVING_SECONDS
+        deadline = time.monotonic() + self._patience.saving
         while self._busy and time.monotonic() < deadline:
             # Again and again, since a worker that is still starting takes no notice.
             for worker in self._busy:
                 worker.process.send_signal(signal.SIGTERM)
             self._listen(timeout=0.2)
-        for job in self._busy.values():
-            amend_summary(job.folder, status="interrupted")
+        while self._busy:
+            worker, job = self._busy.popitem()
+            worker.kill()
+            _settle(job.folder, status="interrupted")
+
+
+def _settle(folder: Path, **ending: str) -> None:
+    """Record the end of a run whose own process could not."""
+    with suppress(Busy), holding(folder):
+        if read_summary(folder)["status"] != "finished":
+            amend_summary(folder, **ending)
 
 
 class _Relay(NamedTuple):
@@ -126,10 +151,14 @@ class _Relay(NamedTuple):
 
 
 def _serve(channel: Channel) -> None:
-    from rlexp.training.run import run
-
     while True:
-        job, shared_cores = channel.receive()
-        with suppress(Interrupted, Refusal, RunFailure):  # The run's summary says what happened.
-            run(job.config, job.folder, _Relay(channel), shared_cores)
-        channel.ring()
+        folder, shared_cores, patience = channel.receive()
+        cause = None
+        try:
+            with holding(folder, patience):
+                carry_on(folder, _Relay(channel), shared_cores)
+        except Busy as busy:
+            channel.send(f"{busy} It is left alone.")
+        except (Interrupted, Refusal, RunFailure) as error:
+            cause = str(error).partition("\n")[0]
+        channel.send(_Ended(cause))

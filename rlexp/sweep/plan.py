@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from rlexp.config.convert import recorded
-from rlexp.config.overrides import GROUPS
+from rlexp.config.convert import recorded, to_tree
+from rlexp.config.experiment import Experiment
+from rlexp.config.overrides import GROUPS, unquoted
 from rlexp.config.plan import plan_batch
 from rlexp.config.resolve import resolve
 from rlexp.config.schema import Config, Env
 from rlexp.envs.make import resolve_env
 from rlexp.errors import Refusal
-from rlexp.record.layout import flatten
+from rlexp.record.layout import SLURM, flatten
 from rlexp.record.writing import plain_name
 from rlexp.sweep.expand import Point
 from rlexp.training.prepare import locate
@@ -25,7 +26,7 @@ _SHORT_KEYS = {"num_envs": "N", "steps_per_update": "T", "samples_per_update": "
 
 
 class PlannedRun(NamedTuple):
-    name: str
+    name: str  # Its folder's, unless that is taken.
     config: Config
     settings: dict[str, Any]  # The config under dotted keys.
 
@@ -36,14 +37,17 @@ class SweepPlan:
     runs: list[PlannedRun]
     skipped: dict[tuple[str, ...], str]  # A cell's overrides, and why it cannot run.
     repeats: int  # Combinations that resolved to a run that was already planned.
+    excluded: int | None  # Combinations that the experiment's filters left out, if it has any.
 
 
-def plan_sweep(points: Sequence[Point], free_cores: int) -> SweepPlan:
+def plan_sweep(points: Sequence[Point], free_cores: int, experiment: Experiment) -> SweepPlan:
     runs: dict[str, PlannedRun] = {}
-    names: set[str] = set()
     envs: dict[str, Env] = {}
-    skipped, repeats = {}, 0
+    skipped, repeats, excluded = {}, 0, 0
     for choices, config in points:
+        if _is_excluded(experiment, choices, config):
+            excluded += 1
+            continue
         if (env := repr(config.env)) not in envs:
             envs[env] = resolve_env(config.env)
         try:
@@ -52,21 +56,30 @@ def plan_sweep(points: Sequence[Point], free_cores: int) -> SweepPlan:
             cell = tuple(f"{key}={text}" for key, text in choices.items() if key != "seed")
             skipped[cell] = str(impossible)
             continue
+        if _is_excluded(experiment, choices, config):  # Now that T and the like are known.
+            excluded += 1
+            continue
         settings = flatten(recorded(config))
         if (identity := json.dumps(settings, sort_keys=True)) in runs:
             repeats += 1
             continue
-        name = _name(choices)
-        if name.lower() in names:
-            name = f"{name}_{len(runs)}"
-        names.add(name.lower())
-        runs[identity] = PlannedRun(name, config, settings)
+        runs[identity] = PlannedRun(_name(choices), config, settings)
     if not runs:
-        raise Refusal(next(iter(skipped.values())))
-    _check_budgets([run.config for run in runs.values()])
+        raise Refusal(next(iter(skipped.values()), "The experiment excludes every run."))
+    check_budgets([run.config for run in runs.values()])
     axes = [f"{key}.name" if key in GROUPS else key for key in points[0].choices]
     # Seed by seed, so that an unfinished sweep is balanced and drift in speed hits cells alike.
-    return SweepPlan(axes, sorted(runs.values(), key=lambda run: run.config.seed), skipped, repeats)
+    ordered = sorted(runs.values(), key=lambda run: run.config.seed)
+    return SweepPlan(axes, ordered, skipped, repeats, excluded if experiment.exclude else None)
+
+
+def _is_excluded(experiment: Experiment, choices: dict[str, str], config: Config) -> bool:
+    if not experiment.exclude:
+        return False
+    settings = flatten(to_tree(config))
+    presets = {key: settings.get(f"{key}.name") for key in GROUPS}
+    presets |= {key: unquoted(text) for key, text in choices.items() if key not in settings}
+    return experiment.excludes((presets | settings).get)
 
 
 def _name(choices: dict[str, str]) -> str:
@@ -80,10 +93,10 @@ def _name(choices: dict[str, str]) -> str:
     cell = plain_name("-".join(part(key, text) for key, text in choices.items() if key != "seed"))
     seed = part("seed", choices["seed"]) if "seed" in choices else ""
     name = "-".join(filter(None, (cell, seed))) or "run"
-    return "run-report" if name == "report" else name
+    return f"run-{name}" if name in ("report", SLURM) else name
 
 
-def _check_budgets(configs: Sequence[Config]) -> None:
+def check_budgets(configs: Sequence[Config]) -> None:
     """Cells with one budget must take nearly the same number of steps, whole updates or not."""
     batch_sizes = defaultdict(set)
     for config in configs:

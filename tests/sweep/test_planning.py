@@ -2,15 +2,15 @@ import os
 from pathlib import Path
 
 import pytest
-from support import cli
+from sweep.commands import rlexp
 
 from rlexp.processes.cores import available_cores
 
 
 def planned(*overrides):
-    result = cli("sweep", *overrides, "dry_run=true")
+    result = rlexp("sweep", *overrides, "dry_run=true")
     assert not list(Path().iterdir())
-    return result.stdout + result.stderr
+    return result.text
 
 
 def test_list_values_are_swept_whole():
@@ -47,12 +47,25 @@ def test_cells_whose_budgets_would_differ_are_refused_with_one_that_fits():
         (["seed=range(1000000000)"], "100,000 runs"),
         (["backend=sync,async", "backend.lag=1,2"], "backend.lag would have no effect"),
         (["launcher.parallel=1,2"], "cannot be swept"),
+        (["launcher.partition=gpu"], "launcher.partition would have no effect"),
+        (["launcher=slurm", "launcher.partion=gpu"], "Did you mean launcher.partition?"),
+        (["launcher=slurm", "launcher.comment=a\n#SBATCH --qos=top"], "one line of text"),
+        (["launcher=slurm", "launcher.additional_parameters.array=0-9"], "set by rlexp"),
+        (["launcher=slurm", "launcher.timeout_min=1", "launcher.signal_delay_s=60"], "no time"),
+        (["launcher=slurm", "launcher.setup='export WANDB_API_KEY=abc'"], "hold WANDB_API_KEY"),
+        (["launcher=nowhere.yaml"], "Cannot read nowhere.yaml"),
     ],
 )
 def test_a_sweep_that_cannot_work_is_refused_whole(overrides, message):
-    result = cli("sweep", *overrides)
-    assert (result.returncode, message in result.stderr) == (2, True)
+    result = rlexp("sweep", *overrides)
+    assert (result.status, message in result.text) == (2, True)
     assert not Path("outputs").exists()
+
+
+def test_the_plan_counts_slurms_jobs_and_their_cpus():
+    backends = "backend=sync,async,runners", "num_workers=4", "seed=range(5)"
+    plan = planned(*backends, "launcher=slurm", "launcher.runs_per_job=2")
+    assert "SLURM jobs: 3 with 1 CPU, 3 with 4 CPU, 3 with 5 CPU" in plan
 
 
 def test_cores_stay_within_slurms_allocation(monkeypatch):

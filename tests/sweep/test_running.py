@@ -21,7 +21,6 @@ def test_a_sweep_runs_what_it_can_and_ends_in_a_comparison():
     # A warm worker gives what a process of its own gives.
     alone = train(*common, "num_envs=16", "seed=1")
     assert summary("sweep/N16-seed1")["weights_sha256"] == alone.summary["weights_sha256"]
-    assert cli("sweep", *common, "seed=5,6", "output_dir=sweep").returncode == 2
 
 
 def test_failed_runs_do_not_stop_the_others_and_are_all_listed():

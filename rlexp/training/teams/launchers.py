@@ -1,6 +1,7 @@
 """Finding out whether torchrun or srun has started DPPO's workers already."""
 
 import os
+import re
 import subprocess
 from typing import NamedTuple
 
@@ -15,13 +16,21 @@ class Launch(NamedTuple):
         """Where the ranks meet, as `torch.distributed` spells it."""
         if "RANK" in os.environ:
             return "env://"
-        host = os.environ.get("MASTER_ADDR")
-        if host is None:
-            command = ["scontrol", "show", "hostnames", os.environ["SLURM_STEP_NODELIST"]]
-            host = subprocess.check_output(command, text=True).split()[0]
+        host = os.environ.get("MASTER_ADDR") or _first_node_address()
         # Jobs that share a node get different ports.
         port = os.environ.get("MASTER_PORT") or 20_000 + int(os.environ["SLURM_JOB_ID"]) % 10_000
         return f"tcp://{host}:{port}"
+
+
+def _first_node_address() -> str:
+    """A node's name in SLURM need not be a host name."""
+
+    def show(*what: str) -> str:
+        return subprocess.check_output(["scontrol", "show", *what], text=True)
+
+    name = show("hostnames", os.environ["SLURM_STEP_NODELIST"]).split()[0]
+    address = re.search(r"NodeAddr=(\S+)", show("node", name))
+    return address[1] if address else name
 
 
 def outer_launch(config: Config) -> Launch | None:
