@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Fields = Mapping[str, tuple[tuple[int, ...], DTypeLike]]  # name: (shape, dtype)
+State = dict[str, Array]  # What a checkpoint holds, under names like paths.
 
 _CACHE_LINE = 64
 
@@ -40,3 +41,18 @@ def allocate(fields: Fields) -> dict[str, Array]:
 def zeros(*shape: int) -> Array:
     """One aligned float32 array."""
     return allocate({"": (shape, np.float32)})[""]
+
+
+def nest(prefix: str, state: State) -> State:
+    return {f"{prefix}/{name}": array for name, array in state.items()}
+
+
+def within(prefix: str, state: State) -> State:
+    """The way back from `nest`."""
+    start = f"{prefix}/"
+    return {name[len(start) :]: array for name, array in state.items() if name.startswith(start)}
+
+
+def load_into(views: State, state: State) -> None:
+    for name, view in views.items():
+        view[...] = state[name]

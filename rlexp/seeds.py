@@ -4,7 +4,8 @@ import hashlib
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,24 @@ def derive(seed: int, purpose: str, *numbers: int) -> int:
 @contextmanager
 def global_generators(seed: int) -> Iterator[None]:
     """Seed the global generators for envs that draw on them, and put them back afterwards."""
-    with ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        random.seed(seed)
-        restore.callback(np.random.set_state, np.random.get_state())
-        np.random.seed(divmod(seed, 2**32))
-        if torch := sys.modules.get("torch"):
-            restore.callback(torch.set_rng_state, torch.get_rng_state())
-            torch.default_generator.manual_seed(seed)
+    before = global_state()
+    random.seed(seed)
+    np.random.seed(divmod(seed, 2**32))
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+    try:
         yield
+    finally:
+        set_global_state(before)
+
+
+def global_state() -> tuple[Any, ...]:
+    torch = sys.modules.get("torch")
+    return random.getstate(), np.random.get_state(), torch and torch.get_rng_state().numpy()
+
+
+def set_global_state(state: tuple[Any, ...]) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])
+    if (torch := sys.modules.get("torch")) and state[2] is not None:
+        torch.set_rng_state(torch.tensor(state[2]))

@@ -15,25 +15,26 @@ from rlexp.collect.collector import open_collector
 from rlexp.collect.rollout import Rollout
 from rlexp.config.compose import compose
 from rlexp.config.overrides import respell
-from rlexp.config.plan import plan_batch
 from rlexp.envs.make import EnvMaker
 from rlexp.envs.opening import probe_spaces
 from rlexp.envs.supervisor import Supervisor
+from rlexp.training.checkpoint import load_checkpoint
 from rlexp.training.learner import Learner
 from rlexp.training.prepare import prepare
 from rlexp.training.teams.peers import copies_of
 from rlexp.training.teams.team import Team
 
 TOYS = Path(__file__).with_name("toy_envs.py")
+TASKS = Path(__file__).with_name("toy_tasks.py")
 BACKENDS = ["sync", "async", "runners"]
 ENGINES = ["fused", "torch"]
 RLEXP = [sys.executable, "-m", "rlexp"]
 
 
-def toy(name, **kwargs):
+def toy(name, file=TOYS, **kwargs):
     """Overrides for a toy env, with γ = 0.9 and no normalisation."""
     return [
-        f"env.id='{TOYS}:{name}'",
+        f"env.id='{file}:{name}'",
         *(f"env.kwargs.{key}={value}" for key, value in kwargs.items()),
         "env.normalize_obs=false",
         "env.normalize_reward=false",
@@ -80,7 +81,7 @@ def cli(*arguments, **options):
 def parts(*overrides):
     """A real learner and collector, to be driven by hand."""
     config = configure(*overrides)
-    team, maker = Team(plan_batch(config)), EnvMaker(config.env)
+    team, maker = Team(config), EnvMaker(config.env)
     with Supervisor(config.env.timeout_s).running() as supervisor:
         spaces = probe_spaces(maker, supervisor.activity)
         learner = Learner(config, spaces, team)
@@ -105,11 +106,11 @@ def parts(*overrides):
             )
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def has_rows(folder):
@@ -136,3 +137,9 @@ def started(*arguments):
             process.kill()
         process.wait()
         process.stderr.close()
+
+
+def learned(folder):
+    """The arrays of the newest checkpoint, without the envs'."""
+    state = load_checkpoint(Path(folder)).state
+    return {name: array for name, array in state.items() if not name.startswith("collectors/")}

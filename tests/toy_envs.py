@@ -4,6 +4,7 @@ import ctypes
 import os
 import random
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -150,8 +151,8 @@ class Doubling(gym.RewardWrapper):
         return 2 * reward
 
 
-class Nested(Counter):
-    observation_space = gym.spaces.Dict(count=Discrete(9))
+class Wordy(Counter):
+    observation_space = gym.spaces.Dict(count=Discrete(9), note=gym.spaces.Text(5))
 
 
 class FarBounds(Counter):
@@ -179,3 +180,134 @@ class Echo(Counter):
 
 def limited():
     return gym.wrappers.TimeLimit(Counter(n=99), 5)
+
+
+class Lives(Counter):
+    """3 lives, 2 steps a life, 10 points a step."""
+
+    def __init__(self):
+        super().__init__(n=6)
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed)[0], {"lives": 3}
+
+    def step(self, action):
+        obs, _, *flags, _ = super().step(action)
+        return obs, 10, *flags, {"lives": 3 - self.count // 2}
+
+
+class Telling(Counter):
+    """Reuses one info dict, and has a key that only the last step gives."""
+
+    info = None
+
+    def step(self, action):
+        *rest, _ = super().step(action)
+        self.info = self.info or {"deep": {}}
+        self.info["deep"]["count"] = np.array([self.count])
+        self.info["won"] = True if self.count == self.n else None
+        return *rest, self.info
+
+
+class Untidy(Counter):
+    """Counter(3) with every value in an odd but valid form, and a spoilt action."""
+
+    action_space = Box(-1, 1, (2,))
+
+    def step(self, action):
+        action[:] = 99
+        obs, _, terminated, _, _ = super().step(action)
+        return [int(obs[0])], np.ones(1, np.float16), np.array([terminated]), 0, None
+
+
+class OldReset(Counter):
+    def reset(self):
+        return self.observe()
+
+
+class Masked(Counter):
+    """Masks alternate 1010 and 0101. A forbidden action pays 100, and 2 and 3 pay 1."""
+
+    action_space = Discrete(4)
+
+    def __init__(self, by="info"):
+        super().__init__(n=4)
+        self.mask = np.zeros(4, np.int8)
+        self.info = {"action_mask": self.mask} if by == "info" else {}
+        if by == "method":
+            self.action_masks = lambda: self.mask.astype(bool).tolist()
+
+    def observe(self):
+        self.mask[:] = np.roll([1, 0, 1, 0], self.count)
+        return np.zeros(1)
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed)[0], self.info
+
+    def step(self, action):
+        reward = action // 2 if self.mask[action] else 100
+        obs, _, *flags, _ = super().step(action)
+        return obs, reward, *flags, self.info
+
+
+class Uneven(Counter):
+    """Copies take turns to be Counter(3) and Counter(5)."""
+
+    made = 0
+
+    def __init__(self, ends="terminated"):
+        super().__init__(3 + Uneven.made % 2 * 2, ends)
+        Uneven.made += 1
+
+
+class LitPixel(Counter):
+    def __init__(self, shape, at):
+        super().__init__()
+        self.observation_space, self.at = Box(0, 255, shape, np.uint8), tuple(at)
+
+    def observe(self):
+        image = np.zeros(self.observation_space.shape, np.uint8)
+        image[self.at] = 255
+        return image
+
+
+class Importing(Counter):
+    def pay(self, action):
+        return "torch" in sys.modules
+
+
+class Walk(gym.Env, gym.utils.EzPickle):
+    """Its state matters, and its own way of pickling would drop it."""
+
+    observation_space = Box(-99, 99, (2,))
+    action_space = Discrete(2)
+
+    def __init__(self, sleep=0.0):
+        gym.utils.EzPickle.__init__(self)
+        self.sleep, self.place = sleep, {"x": 0.0}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place["x"] = self.np_random.normal()
+        return [self.place["x"], 0], {}
+
+    def step(self, action):
+        time.sleep(self.sleep)
+        self.place["x"] += action - 0.5 + self.np_random.normal() / 4
+        x = self.place["x"]
+        return [x, random.random() + np.random.rand()], -abs(x), abs(x) > 3, abs(x) < 0.05, {}
+
+
+class Locked(Walk):
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
+
+
+SIMULATOR = {"x": 0.0}
+
+
+class Outside(Walk):
+    """Its state lives where no pickle of it looks."""
+
+    place = property(lambda self: SIMULATOR, lambda self, value: None)

@@ -1,2 +1,2 @@
-# Chosen for the env; today always the MLP.
+# A CNN if the env's observations hold images, and otherwise an MLP.
 name: auto

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from rlexp.arrays import State
 from rlexp.collect.lockstep import Lockstep
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.collect.runners import Runners
-from rlexp.collect.unroll import training_stream
+from rlexp.collect.unroll import Stream
 from rlexp.config.schema import Config
 from rlexp.envs.batch import Copies, Started
 from rlexp.envs.crew import Crew
@@ -32,7 +33,16 @@ class Collector(Protocol):
         """Say that the policy now holds this version's weights."""
 
     def metrics(self) -> dict[str, float]:
-        """Totals since the start."""
+        """Totals since it was opened."""
+
+    def settle(self) -> None:
+        """Wait for the rollouts that are under way."""
+
+    def snapshot(self) -> State:
+        """Once settled: all that decides the rollouts to come."""
+
+    def restore(self, snapshot: State, version: int) -> None:
+        """Go on from a snapshot, or from new episodes if it is empty. The policy is as it was."""
 
 
 @contextmanager
@@ -47,16 +57,18 @@ def open_collector(
 ) -> Iterator[Collector]:
     """With every env made and reset, and nothing collected. `meanwhile` runs as workers start."""
     if config.backend.name == "sync":
-        with open_batch(config.env, copies, supervisor.activity, maker) as started:
+        with open_batch(config.env, spaces, copies, supervisor.activity, maker) as started:
             meanwhile()
-            yield Lockstep(training_stream(config, spaces, policy, started))
+            yield Lockstep(Stream(config, spaces, policy, started))
         return
-    with Crew(config.env, copies.split(config.num_workers or 1), supervisor) as crew:
+    with Crew(config.env, spaces, copies.split(config.num_workers or 1), supervisor) as crew:
         if config.backend.name == "async":
-            pool = WorkerPool(crew, spaces, copies.total)
+            pool = WorkerPool(crew, config.env, spaces, copies.total)
             meanwhile()
-            started = Started(pool, pool.first_obs(), copies, bool(config.env.stagger))
-            yield Lockstep(training_stream(config, spaces, policy, started), pool)
+            started = Started(
+                pool, pool.first_obs(), copies, bool(config.env.stagger), pool.restart
+            )
+            yield Lockstep(Stream(config, spaces, policy, started), pool)
         else:
             runners = Runners(config, spaces, policy, crew)
             meanwhile()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlexp.arrays import Fields
+from rlexp.arrays import Fields, State, nest, within
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.processes.shared import SharedArrays
@@ -71,6 +71,20 @@ class RolloutQueue:
             into.fill(copies, self._slot(slot))
             counts[1] += 1
             return self.shared["seconds"][slot].tolist()
+
+    def snapshot(self) -> State:
+        put, gone, _ = self.shared["counts"]
+        state = {"length": np.array(put - gone)}
+        for place, number in enumerate(range(gone, put)):
+            state |= nest(str(place), self._slot(number % self.capacity).packed())
+        return state
+
+    def restore(self, snapshot: State) -> int:
+        """Into an unused queue. Returns its length."""
+        self.shared["counts"][0] = length = snapshot["length"].item()
+        for place in range(length):
+            self._slot(place).unpack(within(str(place), snapshot))
+        return length
 
     def _slot(self, slot: int) -> Rollout:
         arrays = self.shared.arrays

@@ -1,5 +1,6 @@
 """`sync` and `async`: the trainer's own policy acts for all copies at each step."""
 
+from rlexp.arrays import State
 from rlexp.collect.rollout import Rollout
 from rlexp.collect.unroll import Stream
 from rlexp.envs.pool import WorkerPool
@@ -23,6 +24,16 @@ class Lockstep:
 
     def publish(self, version: int) -> None:
         self._version = version
+
+    def settle(self) -> None:
+        pass
+
+    def snapshot(self) -> State:
+        return self._stream.snapshot()
+
+    def restore(self, snapshot: State, version: int) -> None:
+        self._version = version
+        self._stream.restore(snapshot, version)
 
     def metrics(self) -> dict[str, float]:
         busy = self._pool.busy_seconds if self._pool else self._step_seconds

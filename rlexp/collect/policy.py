@@ -3,13 +3,11 @@
 import math
 from typing import NamedTuple
 
-from numba import int64
-
 from rlexp.arrays import Array, zeros
 from rlexp.compiled import expose_methods, interpreted, jit
 from rlexp.config.schema import Config
-from rlexp.engines.network import POLICY, Network, build_network, is_compiled
-from rlexp.envs.spaces import Spaces
+from rlexp.engines.network import Network, build_network, is_compiled
+from rlexp.envs.spaces import MEASUREMENT, Spaces
 from rlexp.errors import RunFailure
 from rlexp.learn.distribution import row_size, sample
 from rlexp.learn.normalizer import Normalizer
@@ -17,7 +15,7 @@ from rlexp.noise import fold
 
 NORMALIZED_LIMIT = 10.0  # Normalised observations and rewards are clipped to ± this.
 
-expose_methods("normalize", "act")
+expose_methods("act")
 
 
 class Policy(NamedTuple):
@@ -26,21 +24,17 @@ class Policy(NamedTuple):
 
     @classmethod
     def blank(cls, config: Config, spaces: Spaces) -> "Policy":
-        limit = NORMALIZED_LIMIT if normalizes_obs(config, spaces) else math.inf
-        network = build_network(config.engine, config.network, spaces)
-        return cls(network, Normalizer.fresh(spaces.obs_size, limit))
+        size = spaces.columns_through(MEASUREMENT) if config.env.normalize_obs else 0
+        normalizer = Normalizer.fresh(size, NORMALIZED_LIMIT)
+        return cls(build_network(config, spaces, normalizer), normalizer)
 
     def published(self) -> dict[str, Array]:
         """All that another process needs in order to act the same."""
         return {"weights": self.network.weights, "affine": self.normalizer.affine}
 
 
-def normalizes_obs(config: Config, spaces: Spaces) -> bool:
-    return config.env.normalize_obs and not spaces.obs_choices  # One-hot rows need no scaling.
-
-
 class Sampler(NamedTuple):
-    choices: int
+    choices: Array
     deterministic: bool
     key: int
     first_copy: int
@@ -51,15 +45,13 @@ class Actor(NamedTuple):
     """Acts for a batch of copies. Its draws depend on the key, the copy and the step alone."""
 
     network: Network
-    normalizer: Normalizer
     sampler: Sampler
-    inputs: Array
+    memory: Array
     outputs: Array
 
     @jit
     def act(self, obs: Array, step: int, action: Array, log_prob: Array) -> None:
-        self.normalizer.normalize(obs, self.inputs)
-        self.network.predict(self.inputs, self.outputs, int64(POLICY))
+        self.network.respond(obs, self.memory, self.outputs)
         _draw(self.sampler, self.outputs, step, action, log_prob)
 
 
@@ -78,9 +70,9 @@ def _draw(sampler: Sampler, outputs: Array, step: int, action: Array, log_prob: 
 
 
 def make_actor(
-    policy: Policy, spaces: Spaces, key: int, copies: range, deterministic: bool = False
+    config: Config, spaces: Spaces, policy: Policy, key: int, copies: range, deterministic: bool
 ) -> Actor:
-    row = row_size(spaces)
-    sampler = Sampler(spaces.action_choices, deterministic, key, copies.start, zeros(row))
+    row, count = row_size(spaces), len(copies)
+    sampler = Sampler(spaces.choices, deterministic, key, copies.start, zeros(row))
     kind = Actor if is_compiled(policy.network) else _InterpretedActor
-    return kind(*policy, sampler, zeros(len(copies), spaces.obs_size), zeros(len(copies), row))
+    return kind(policy.network, sampler, zeros(count, config.network.state_size), zeros(count, row))

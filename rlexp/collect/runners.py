@@ -8,28 +8,31 @@ it needs no leave beyond the first ring, and drops its oldest rollout when the q
 
 import math
 import time
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from rlexp.arrays import allocate
+import numpy as np
+
+from rlexp.arrays import State, allocate, load_into, nest, within
 from rlexp.collect.exchange import RolloutQueue, WeightBoard
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout, rollout_fields
-from rlexp.collect.unroll import training_stream
+from rlexp.collect.unroll import Stream
 from rlexp.config.combinations import drops_rollouts
-from rlexp.config.plan import BatchPlan, plan_batch
+from rlexp.config.plan import plan_batch
 from rlexp.config.schema import Config
 from rlexp.envs.batch import Copies
-from rlexp.envs.crew import STOP, Crew, Holding
+from rlexp.envs.crew import SNAPSHOT, STOP, Crew, Holding
+from rlexp.envs.snapshot import lost
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import FROZEN_NS
 from rlexp.processes.channel import Channel
-from rlexp.processes.worker import Worker, wait_for_any
+from rlexp.processes.worker import Worker, wait_for_all, wait_for_any
 
 
-def queue_capacity(config: Config, plan: BatchPlan) -> int:
+def queue_capacity(config: Config) -> int:
     lag = config.backend.lag
-    return min(plan.updates, lag + 1 if isinstance(lag, int) else config.backend.queue_size or 0)
+    return lag + 1 if isinstance(lag, int) else config.backend.queue_size or 0
 
 
 @dataclass
@@ -37,7 +40,15 @@ class _Runner:
     queue: RolloutQueue
     copies: Copies
     allowed: int = 0
+    queued: int = 0  # As far as its rings have been heard.
     taken: int = 0
+
+
+class _Resumption(NamedTuple):
+    stream: State
+    version: int
+    rollouts: int  # That the runner has made.
+    oldest_version: int
 
 
 class Runners:
@@ -47,17 +58,21 @@ class Runners:
         plan = plan_batch(config)
         self._policy, self._steps = policy, plan.steps_per_update
         self._free, self._first_come = config.backend.lag == "free", config.backend.take == "first"
-        self._capacity = queue_capacity(config, plan)
+        self._crew, self._drops = crew, drops_rollouts(config)
+        self._capacity = queue_capacity(config)
         # The most rollouts that could be wanted from one runner.
         self._most = plan.updates * (len(crew.slices) if self._first_come else 1)
         self._board = WeightBoard(policy, kept=1 if self._free else self._capacity + 1)
-        self._rollout = Rollout(**allocate(rollout_fields(spaces, self._steps, plan.num_envs)))
+        self._rollout = Rollout(
+            **allocate(rollout_fields(config, spaces, self._steps, plan.num_envs))
+        )
         self._seconds = {"time/act": 0.0, "time/env": 0.0, "time/wait": 0.0}
         self._runners: dict[Worker, _Runner] = {}
         self._dropped = self.dropped_steps = 0
+        self._oldest_version = 0  # That the board has ever held.
         self._board.publish(policy, 0)
         for copies in crew.slices:
-            fields = rollout_fields(spaces, self._steps, len(copies.numbers))
+            fields = rollout_fields(config, spaces, self._steps, len(copies.numbers))
             queue = RolloutQueue(fields, self._capacity)
             shared = [self._board.shared, queue.shared]
             crew.start(_run, config, spaces, self._board, queue, shared=shared)
@@ -85,15 +100,54 @@ class Runners:
         self._board.publish(self._policy, version)
 
     def metrics(self) -> dict[str, float]:
-        return self._seconds | {"runners/dropped": self._dropped}
+        return self._seconds | ({"runners/dropped": self._dropped} if self._drops else {})
+
+    def settle(self) -> None:
+        while not self._drops and (
+            busy := [worker for worker, own in self._runners.items() if own.queued < own.allowed]
+        ):
+            self._listen(busy)
+
+    def snapshot(self) -> State:
+        if self._drops:
+            return lost("a real-time world does not stand still")
+        state = nest("board", self._board.shared.arrays) | nest("streams", self._crew.snapshots())
+        for number, runner in enumerate(self._runners.values()):
+            state |= nest(f"queues/{number}", runner.queue.snapshot())
+        taken = [runner.taken for runner in self._runners.values()]
+        return state | {"taken": np.array(taken), "oldest_version": np.array(self._oldest_version)}
+
+    def restore(self, snapshot: State, version: int) -> None:
+        self._oldest_version = snapshot["oldest_version"].item() if snapshot else version
+        if snapshot:
+            load_into(self._board.shared.arrays, within("board", snapshot))
+        self.publish(version)
+        for number, (worker, runner) in enumerate(self._runners.items()):
+            runner.taken = runner.queued = snapshot["taken"].item(number) if snapshot else version
+            if snapshot:
+                runner.queued += runner.queue.restore(within(f"queues/{number}", snapshot))
+            runner.allowed = runner.queued
+            stream = within(f"streams/{number}", snapshot)
+            worker.send(_Resumption(stream, version, runner.queued, self._oldest_version))
+        wait_for_all(list(self._runners))
 
     def _next_ready(self, awaited: list[Worker]) -> Worker:
+        def ready() -> list[Worker]:
+            return [each for each in awaited if runners[each].queued > runners[each].taken]
+
+        runners = self._runners
+        if self._first_come:
+            self._listen(awaited, timeout=0)
+        while not ready():
+            self._listen(awaited)
+        return min(ready(), key=lambda each: runners[each].taken)  # So that none starves.
+
+    def _listen(self, workers: list[Worker], timeout: float | None = None) -> None:
         start = time.perf_counter()
-        ready = wait_for_any(awaited)
-        worker = min(ready, key=lambda each: self._runners[each].taken)  # So that none starves.
-        worker.receive()
+        for worker in wait_for_any(workers, timeout):
+            worker.receive()
+            self._runners[worker].queued += 1
         self._seconds["time/wait"] += time.perf_counter() - start
-        return worker
 
     def _take(self, worker: Worker, place: Copies) -> None:
         runner = self._runners[worker]
@@ -119,16 +173,26 @@ def _run(
     board: WeightBoard,
     queue: RolloutQueue,
 ) -> None:
+    config = replace(config, device="cpu")
     lag, policy = config.backend.lag, Policy.blank(config, spaces)
-    stream = training_stream(config, spaces, policy, own.started)
+    stream = Stream(config, spaces, policy, own.started)
     allowed, per_ring = 0.0, math.inf if drops_rollouts(config) else 1
+    made = oldest_version = 0
     channel.ring()
-    for number in count():
-        while channel.ready(None if number >= allowed else 0):
-            if channel.receive() == STOP:
+    while True:
+        while channel.ready(0 if allowed else None):
+            if (order := channel.receive()) is None:
+                allowed += per_ring
+            elif order == STOP:
                 return
-            allowed += per_ring
-        version = board.fetch(policy, max(0, number - lag) if isinstance(lag, int) else None)
+            elif order == SNAPSHOT:
+                channel.send(stream.snapshot())
+            else:
+                stream.restore(order.stream, order.version)
+                made, oldest_version = order.rollouts, order.oldest_version
+                channel.ring()
+        wanted = max(oldest_version, made - lag) if isinstance(lag, int) else None
+        version, made, allowed = board.fetch(policy, wanted), made + 1, allowed - 1
         frozen_before = own.activity[FROZEN_NS]
         rollout = stream.collect(version)
         seconds = [stream.act_seconds, stream.env_seconds]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rlexp.arrays import Array, allocate
+from rlexp.arrays import Array, State, allocate, load_into, nest, within
+from rlexp.collect.episodes import CARRIED, IS_WHOLE, follow_episodes
 from rlexp.collect.policy import Actor, Policy, make_actor
 from rlexp.collect.rollout import Rollout, rollout_fields
 from rlexp.compiled import expose_methods, interpreted, jit, seconds
@@ -20,76 +21,97 @@ def unroll(
     actor: Actor, envs: EnvBatch, rollout: Rollout, first_step: int, steps: int
 ) -> tuple[float, float]:
     """Returns the seconds spent acting and stepping."""
-    action, obs, reward, terminated, truncated, final_obs, log_prob, _, _, _ = rollout
-    acting = 0.0
+    action, obs, reward, terminated, truncated, final_obs, notes, log_prob = rollout[:8]
+    memory, final_memory = rollout.memory, rollout.final_memory
+    remembers, acting = memory.shape[2] > 0, 0.0
     start = stepped = seconds()
     for t in range(steps):
         actor.act(obs[t], first_step + t, action[t], log_prob[t])
         acting += seconds() - stepped
-        envs.step(action[t], obs[t + 1], reward[t], terminated[t], truncated[t], final_obs[t])
+        envs.step(
+            action[t], obs[t + 1], reward[t], terminated[t], truncated[t], final_obs[t], notes[t]
+        )
+        if remembers:
+            _carry(actor.memory, terminated[t], truncated[t], memory[t + 1], final_memory[t])
         stepped = seconds()
     return acting, stepped - start - acting
 
 
 @jit
-def _tally(rollout: Rollout, steps: int, gamma: float, running: Array) -> None:
-    """Carry on each copy's return, length, discounted return, and whether it began at a reset."""
-    episodes = rollout.episodes
-    for n in range(running.shape[0]):
-        episodes[0, n] = episodes[1, n] = episodes[2, n] = 0.0
-    for t in range(steps):
-        for n in range(running.shape[0]):
-            running[n, 0] += rollout.reward[t, n]
-            running[n, 1] += 1.0
-            running[n, 2] = gamma * running[n, 2] + rollout.reward[t, n]
-            rollout.discounted_return[t, n] = running[n, 2]
-            if rollout.terminated[t, n] or rollout.truncated[t, n]:
-                if running[n, 3]:
-                    episodes[0, n] += 1.0
-                    episodes[1, n] += running[n, 0]
-                    episodes[2, n] += running[n, 1]
-                running[n, 0] = running[n, 1] = running[n, 2] = 0.0
-                running[n, 3] = True
+def _carry(live: Array, terminated: Array, truncated: Array, kept: Array, final: Array) -> None:
+    """Clear the memory of each copy whose episode has ended, and keep a record of it."""
+    for n in range(live.shape[0]):
+        for j in range(live.shape[1]):
+            if truncated[n]:
+                final[n, j] = live[n, j]
+            if truncated[n] or terminated[n]:
+                live[n, j] = 0.0
+            kept[n, j] = live[n, j]
 
 
 class Stream:
     """One rollout after another from the same copies. Each overwrites the one before."""
 
     def __init__(
-        self, actor: Actor, started: Started, spaces: Spaces, steps: int, gamma: float
+        self,
+        config: Config,
+        spaces: Spaces,
+        policy: Policy,
+        started: Started,
+        steps: int | None = None,
+        deterministic: bool = False,
     ) -> None:
-        envs, copies = started.envs, len(started.obs)
-        self.rollout = Rollout(**allocate(rollout_fields(spaces, steps, copies)))
-        self.steps_taken = 0
+        steps, copies = steps or config.steps_per_update or 0, started.copies
+        key, count = derive(copies.key, "actions"), len(copies.numbers)
+        self.rollout = rollout = Rollout(**allocate(rollout_fields(config, spaces, steps, count)))
         self.act_seconds = self.env_seconds = 0.0  # Of the latest rollout.
-        self._actor, self._envs, self._gamma = actor, envs, gamma
-        self._running = np.zeros((copies, 4))
-        self._running[:, 3] = not started.mid_episode
-        compiled = is_compiled(actor.network, envs)
+        self._actor = make_actor(config, spaces, policy, key, copies.numbers, deterministic)
+        self._started, self._gamma = started, config.algo.gamma
+        self._running = np.zeros((count, CARRIED))
+        compiled = is_compiled(policy.network, started.envs)
         self._unroll = unroll if compiled else interpreted(unroll)
-        self.rollout.obs[-1] = started.obs
-        # Have every kernel ready before a clock starts. Neither call changes any state.
+        self._begin(started.obs, first_step=0)
+        # Have every kernel ready before a clock starts.
         self._advance(0)
         if not compiled:
-            actor.act(self.rollout.obs[0], 0, self.rollout.action[0], self.rollout.log_prob[0])
+            self._actor.act(rollout.obs[0], 0, rollout.action[0], rollout.log_prob[0])
+            everyone = np.ones(count, bool)
+            _carry(self._actor.memory, everyone, ~everyone, *rollout.memory[:2])
 
     def collect(self, version: int) -> Rollout:
         self._advance(len(self.rollout.reward))
         self.rollout.version.fill(version)
         return self.rollout
 
+    def snapshot(self) -> State:
+        own = self._carried() | {"steps_taken": np.array(self.steps_taken)}
+        return own | nest("envs", self._started.envs.snapshot())
+
+    def restore(self, snapshot: State, version: int) -> None:
+        """With an empty snapshot, begin new episodes, on random streams named by the version."""
+        if snapshot:
+            self._started.envs.restore(within("envs", snapshot))
+            load_into(self._carried(), snapshot)
+            self.rollout.memory[-1] = self._actor.memory
+            self.steps_taken = snapshot["steps_taken"].item()
+        else:
+            self._begin(self._started.restart(version), first_step=version << 24)
+
+    def _carried(self) -> State:
+        return {"obs": self.rollout.obs[-1], "memory": self._actor.memory, "running": self._running}
+
+    def _begin(self, obs: Array, first_step: int) -> None:
+        self.rollout.obs[-1] = obs
+        self._running[:, IS_WHOLE] = not self._started.mid_episode
+        self.steps_taken = first_step
+
     def _advance(self, steps: int) -> None:
         rollout = self.rollout
         rollout.obs[0] = rollout.obs[-1]
+        if rollout.memory.size:
+            rollout.memory[0] = rollout.memory[-1]
         self.act_seconds, self.env_seconds = self._unroll(
-            self._actor, self._envs, rollout, self.steps_taken, steps
+            self._actor, self._started.envs, rollout, self.steps_taken, steps
         )
-        _tally(rollout, steps, self._gamma, self._running)
+        follow_episodes(rollout, steps, self._gamma, self._running)
         self.steps_taken += steps
-
-
-def training_stream(config: Config, spaces: Spaces, policy: Policy, started: Started) -> Stream:
-    assert config.steps_per_update is not None
-    copies = started.copies
-    actor = make_actor(policy, spaces, derive(copies.key, "actions"), copies.numbers)
-    return Stream(actor, started, spaces, config.steps_per_update, config.algo.gamma)

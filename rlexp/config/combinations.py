@@ -19,7 +19,7 @@ def drops_rollouts(config: Config) -> bool:
 
 def unused_keys(config: Config) -> dict[str, Unused]:
     """The keys that have no effect in this combination."""
-    algo, backend = config.algo, config.backend
+    algo, backend, network = config.algo, config.backend, config.network
     proximal, runners = algo.objective != "policy_gradient", backend.name == "runners"
     rules: list[tuple[bool, str, dict[str, Any]]] = [
         (
@@ -71,7 +71,19 @@ def unused_keys(config: Config) -> dict[str, Unused]:
         (
             algo.reward == "env",
             "GAIL does not learn from the env's reward",
-            {"env.normalize_reward": False},
+            {"env.normalize_reward": False, "env.clip_reward": False},
+        ),
+        (not config.env.clip_reward, "rewards are clipped", {"env.normalize_reward": False}),
+        (
+            network.is_recurrent,
+            "only network=lstm and network=gru remember",
+            {"network.memory": None, "algo.sequence_length": None},
+        ),
+        (
+            network.module is None,
+            "network.module is the whole network",
+            _nulls("network", "encoder", "hidden")
+            | {"network.activation": "tanh", "network.shared": False},
         ),
         (
             backend.name != "sync" or algo.topology != "central",
@@ -97,12 +109,45 @@ def _nulls(section: str, *names: str) -> dict[str, Any]:
     return {f"{section}.{name}": None for name in names}
 
 
+def torch_feature(config: Config) -> str | None:
+    """A setting that the fused engine cannot serve, if there is one."""
+    features = {
+        "algo.optimizer=kfac": config.algo.optimizer == "kfac",
+        f"algo.objective={config.algo.objective}": config.algo.has_own_objective,
+        "network.module": config.network.module is not None,
+        f"network={config.network.name}": config.network.is_recurrent,
+        "An env with images": config.env.has_images,
+        "device=cuda": config.device == "cuda",
+        f"threads={config.threads}": config.threads > 1,
+    }
+    return next((feature for feature, used in features.items() if used), None)
+
+
 def check_combination(config: Config) -> None:
     """Of a config whose unused keys have been blanked."""
     algo, backend, env = config.algo, config.backend, config.env
     central, proximal = algo.topology == "central", algo.objective != "policy_gradient"
     kfac, imitates = algo.optimizer == "kfac", algo.reward == "discriminator"
+    network, needs_torch = config.network, torch_feature(config)
+    convolves = network.name == "cnn" or network.encoder in ("nature", "resnet")
     conflicts = {
+        f"{needs_torch} needs engine=torch": bool(needs_torch) and config.engine == "fused",
+        f"{'network=cnn' if network.name == 'cnn' else f'network.encoder={network.encoder}'} "
+        f"needs images, and env.id={env.id} has none": convolves and not env.has_images,
+        f"network.module cannot go with network={network.name}": network.module is not None
+        and network.name not in ("auto", "custom"),
+        "network.name=custom needs network.module": network.name == "custom" and not network.module,
+        f"network={network.name} cannot go with network.encoder={network.encoder}": (
+            (network.name == "mlp" and convolves)
+            or (network.name, network.encoder) == ("cnn", "flat")
+        ),
+        "algo.optimizer=kfac needs network=mlp or network=cnn": kfac
+        and (network.is_recurrent or network.module is not None),
+        "algo.reward=discriminator cannot judge images": imitates and env.has_images,
+        "algo.reward=discriminator cannot go with env.life_loss_ends_episode": imitates
+        and env.life_loss_ends_episode,
+        "algo.topology=hogwild shares weights in the CPU's memory, so it needs "
+        "device=cpu": algo.topology == "hogwild" and config.device == "cuda",
         f"backend={backend.name} cannot serve algo.topology={algo.topology}, "
         "where each worker collects for itself": not central and backend.name != "sync",
         "algo.topology=hogwild takes one step per rollout, so it needs "
@@ -110,7 +155,6 @@ def check_combination(config: Config) -> None:
         "algo.optimizer=kfac has its own trust region, so it needs "
         "algo.objective=policy_gradient": kfac and proximal,
         "algo.optimizer=kfac needs algo.topology=central": kfac and not central,
-        "algo.optimizer=kfac needs engine=torch": kfac and config.engine == "fused",
         "algo.reward=discriminator needs algo.topology=central": imitates and not central,
         "algo.expert must name a demonstrations file or Minari dataset": imitates
         and not algo.expert,

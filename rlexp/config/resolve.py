@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from rlexp.config.combinations import check_combination, unused_keys
+from rlexp.config.combinations import check_combination, torch_feature, unused_keys
 from rlexp.config.convert import KEYS
 from rlexp.config.plan import BatchPlan, plan_batch
 from rlexp.config.schema import Config, Preset
@@ -30,14 +30,13 @@ def resolve(config: Config, *, free_cores: int) -> Config:
     plan = plan_batch(config)
     stale = config.backend.lag not in (None, 0) or config.algo.act_with == "shared"
     automatic = {
-        "engine": "torch" if config.algo.optimizer == "kfac" else "fused",
-        "device": "cpu",
-        "network.name": "mlp",
+        "engine": "torch" if torch_feature(config) else "fused",
         "algo.correction": "vtrace" if stale else "none",
     }
     return with_values(
         config,
         {key: value for key, value in automatic.items() if value_of(config, key) == "auto"}
+        | _network(config)
         | _scaled(config, plan)
         | {
             "num_envs": plan.num_envs,
@@ -52,9 +51,11 @@ def resolve(config: Config, *, free_cores: int) -> Config:
 
 
 def cores_needed(config: Config) -> int:
-    """How many processes of a resolved config work at the same time."""
+    """How many cores a resolved config keeps busy at the same time."""
+    if config.algo.topology != "central":
+        return (config.num_workers or 1) * config.threads
     overlapping = config.backend.lag not in (None, 0)
-    return max(1, (config.num_workers or 0) + overlapping)
+    return max(config.threads, (config.num_workers or 0) + overlapping * config.threads)
 
 
 def value_of(config: Config, key: str) -> Any:
@@ -74,8 +75,26 @@ def with_values(config: Config, values: dict[str, Any]) -> Config:
 
 
 _NULL_ONLY_IF_UNUSED = [
-    key for key in KEYS if value_of(Config(), key) is not None and key != "algo.max_grad_norm"
+    key
+    for key in KEYS
+    if value_of(Config(), key) is not None and key not in ("algo.max_grad_norm", "network.encoder")
 ]
+
+
+def _network(config: Config) -> dict[str, Any]:
+    """Images get a CNN whose heads are linear, and all else two hidden layers."""
+    network, images = config.network, config.env.has_images
+    if network.module:
+        return {"network.name": "custom"}
+    name, encoder = network.name, network.encoder if images else None
+    if images and encoder in ("auto", None):
+        encoder = "flat" if name == "mlp" else "nature"
+    convolves = encoder in ("nature", "resnet")
+    if name == "auto":
+        name = "cnn" if convolves else "mlp"
+    usual = () if convolves else (64, 64)
+    hidden = usual if network.hidden is None else network.hidden
+    return {"network.name": name, "network.encoder": encoder, "network.hidden": hidden}
 
 
 def _scaled(config: Config, plan: BatchPlan) -> dict[str, float]:

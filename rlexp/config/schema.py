@@ -13,6 +13,7 @@ from rlexp.config.values import (
     NonNegative,
     Positive,
     Real,
+    Reference,
     Text,
     Whole,
     Width,
@@ -32,6 +33,7 @@ class Preset:
         return self.num_envs and self.steps_per_update and self.num_envs * self.steps_per_update
 
 
+Objective = Literal["clip", "kl_penalty", "policy_gradient"]
 OldPolicy = Literal["behaviour", "update_start", "previous_step", "ewma"]
 
 
@@ -39,7 +41,7 @@ OldPolicy = Literal["behaviour", "update_start", "previous_step", "ewma"]
 class Algo:
     name: Text = "custom"
     # Four of the five choices that make an algorithm. The fifth is the backend.
-    objective: Annotated[Literal["clip", "kl_penalty", "policy_gradient"], AnyCase] = "clip"
+    objective: Annotated[Objective | Reference, AnyCase] = "clip"
     optimizer: Annotated[Literal["adam", "rmsprop", "kfac"], AnyCase] = "adam"
     reward: Annotated[Literal["env", "discriminator"], AnyCase] = "env"
     topology: Annotated[Literal["central", "averaged", "hogwild"], AnyCase] = "central"
@@ -56,6 +58,7 @@ class Algo:
     minibatch_size: Count | None = None
     num_minibatches: Count | None = None
     hold: Annotated[Literal["minibatch_size", "num_minibatches"] | None, AnyCase] = "minibatch_size"
+    sequence_length: Count | None = 32
     clip: Positive | None = 0.2
     kl_coef: Positive | None = 1.0
     kl_penalty_target: Positive | None = 0.01
@@ -79,6 +82,12 @@ class Algo:
     discriminator_lr: Positive | None = 1e-3
     discriminator_epochs: Count | None = 1
     gradient_penalty: NonNegative | None = 10.0
+
+    source_hash: Text | None = None  # Found, not set: it keeps runs of an edited objective apart.
+
+    @property
+    def has_own_objective(self) -> bool:
+        return ":" in self.objective
 
 
 @dataclass(frozen=True)
@@ -104,22 +113,40 @@ class Env:
     max_episode_steps: Count | None = None
     normalize_obs: bool = True
     normalize_reward: bool = True
+    clip_reward: bool = False
+    life_loss_ends_episode: bool = False
+    info_keys: Annotated[tuple[Text, ...], Field(max_length=64)] = ()
     compiled: Annotated[Literal["auto"] | bool, AnyCase] = "auto"
     stagger: Whole | bool = False
     latency_ms: NonNegative = 0.0
     jitter_ms: NonNegative = 0.0
     realtime_hz: Positive | None = None
     timeout_s: Positive = 300.0
-    source_hash: Text | None = None  # Found, not set: it keeps runs of an edited env apart.
+    # Found, not set.
+    source_hash: Text | None = None  # It keeps runs of an edited env apart.
+    has_images: bool = False
 
 
 @dataclass(frozen=True)
 class Network:
-    name: Annotated[Literal["auto", "mlp"], AnyCase] = "auto"
-    hidden: Annotated[tuple[Width, ...], Field(max_length=64)] = (64, 64)
+    name: Annotated[Literal["auto", "mlp", "cnn", "lstm", "gru", "custom"], AnyCase] = "auto"
+    module: Reference | None = None
+    encoder: Annotated[Literal["auto", "nature", "resnet", "flat"] | None, AnyCase] = "auto"
+    memory: Width | None = 128
+    hidden: Annotated[tuple[Width, ...], Field(max_length=64)] | None = None
     activation: Annotated[Literal["tanh", "relu"], AnyCase] = "tanh"
     shared: bool = False
     log_std_init: Annotated[Real, Field(ge=-20, le=20)] = 0.0
+    source_hash: Text | None = None  # Found, not set: it keeps runs of an edited module apart.
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.name in ("lstm", "gru")
+
+    @property
+    def state_size(self) -> int:
+        """How many numbers it carries from one step to the next."""
+        return (self.memory or 0) * {"lstm": 2, "gru": 1}.get(self.name, 0)
 
 
 @dataclass(frozen=True)
@@ -156,7 +183,8 @@ class Config:
     samples_per_update: Count | None = None
     num_workers: Whole | None = None
     engine: Annotated[Literal["auto", "fused", "torch"], AnyCase] = "auto"
-    device: Annotated[Literal["auto", "cpu"], AnyCase] = "auto"
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+    threads: Annotated[Count, Field(le=1024)] = 1
     checkpoint_every_s: Positive = 60.0
     algo: Algo = Algo()
     backend: Backend = Backend()
@@ -166,7 +194,7 @@ class Config:
     diagnostics: Diagnostics = Diagnostics()
     wandb: Wandb = Wandb()
     preset: Preset = Preset()
-    launcher: Launcher = Launcher()
+    launcher: Launcher = field(default_factory=Launcher)
     output_dir: Text | None = None
     dry_run: bool = False
 

@@ -10,6 +10,8 @@ from rlexp.arrays import Array
 from rlexp.config.schema import Network
 from rlexp.envs.spaces import Spaces
 
+ENCODER_WIDTHS = {"nature": 512, "resnet": 256}
+
 
 class Tower(NamedTuple):
     """Hidden layers and a linear head, which fills the outputs from `column` on."""
@@ -19,10 +21,16 @@ class Tower(NamedTuple):
     column: int
 
 
+def encoded_size(config: Network, spaces: Spaces) -> int:
+    """How many numbers an observation becomes, once its images have passed the encoder."""
+    width = ENCODER_WIDTHS.get(config.encoder or "")
+    return spaces.features + sum(width or slot.space.size for slot in spaces.images)
+
+
 def towers(config: Network, spaces: Spaces) -> list[Tower]:
     """The one that acts comes first."""
-    body = [spaces.obs_size, *config.hidden]
-    policy = spaces.action_choices or spaces.action_size
+    body = [encoded_size(config, spaces) + (config.memory or 0), *(config.hidden or ())]
+    policy = spaces.logits + spaces.continuous
     if config.shared:
         return [Tower("shared", list(pairwise([*body, 1 + policy])), 0)]
     return [
@@ -42,17 +50,17 @@ def initial_weights(config: Network, spaces: Spaces, seed: int) -> dict[str, Arr
     for tower in towers(config, spaces):
         for index, (inputs, outputs) in enumerate(tower.sizes):
             gain = np.full(outputs, math.sqrt(2))
-            if index == len(config.hidden):
+            if index == len(tower.sizes) - 1:
                 gain = np.where(tower.column + np.arange(outputs) == 0, 1.0, 0.01)
-            matrix = _orthogonal(generator, outputs, inputs)
+            matrix = orthogonal(generator, outputs, inputs)
             weights[f"{tower.name}.{index}.weight"] = gain[:, None] * matrix
             weights[f"{tower.name}.{index}.bias"] = np.zeros(outputs)
-    if not spaces.action_choices:
-        weights["log_std"] = np.full(spaces.action_size, config.log_std_init)
+    if spaces.continuous:
+        weights["log_std"] = np.full(spaces.continuous, config.log_std_init)
     return weights
 
 
-def _orthogonal(generator: np.random.Generator, rows: int, columns: int) -> Array:
+def orthogonal(generator: np.random.Generator, rows: int, columns: int) -> Array:
     q, r = np.linalg.qr(generator.standard_normal((max(rows, columns), min(rows, columns))))
     q *= np.sign(np.diag(r))  # Makes the draw uniform over orthogonal matrices.
     return q if rows >= columns else q.T

@@ -2,12 +2,15 @@
 
 import hashlib
 import importlib
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rlexp.errors import Refusal, suggest
+from rlexp.errors import Refusal, as_failure, suggest
+
+_LIBRARY = re.compile(r"(rlexp|gymnasium|ale_py)(\.(?!py$)|$)")  # Their versions are recorded.
 
 
 def absolute(reference: str) -> str:
@@ -45,7 +48,8 @@ class Loader:
 
     def source_hash(self) -> str | None:
         """Of the modules that were named, and those beside them that they imported."""
-        modules = [*self._named.values(), *self._local_modules().values()]
+        named = (module for source, module in self._named.items() if not _LIBRARY.match(source))
+        modules = [*named, *self._local_modules().values()]
         sources = {Path(each.__file__).read_bytes() for each in modules if each.__file__}
         return hashlib.sha256(b"".join(sorted(sources))).hexdigest()[:12] if sources else None
 
@@ -75,6 +79,19 @@ class Loader:
             del sys.modules[name]
         sys.path[:] = [path for path in sys.path if path not in self._added_paths]
         importlib.invalidate_caches()
+
+
+def load_own(reference: str, key: str) -> tuple[Any, str]:
+    """A network's class or an objective, found beside the current env, and its file's hash."""
+    loader = Loader._latest or Loader()
+    try:
+        found = loader.attribute(reference, key)
+    except Refusal:
+        raise
+    except (Exception, SystemExit) as error:
+        raise as_failure(error, f"loading {key}={reference}") from None
+    file = loader.module(reference.rpartition(":")[0], key).__file__
+    return found, hashlib.sha256(Path(file).read_bytes() if file else b"").hexdigest()[:12]
 
 
 def _import(name: str, key: str) -> ModuleType:

@@ -13,6 +13,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, load_env_creator
 
 from rlexp.config.schema import Env, Wrapper
+from rlexp.envs.extras import missing_extra
 from rlexp.envs.locate import Loader, absolute
 from rlexp.errors import Refusal, as_failure, suggest
 
@@ -43,12 +44,13 @@ def resolve_env(config: Env) -> Env:
         and config.id in TWINNED_IDS
         and str(spec.entry_point).startswith("gymnasium.envs.classic_control.")
         and not (config.kwargs or config.wrappers or spec.kwargs or spec.additional_wrappers)
+        and not (config.info_keys or config.life_loss_ends_episode)
         and not (config.latency_ms or config.jitter_ms or config.realtime_hz)
     )
     if config.compiled is True and not has_twin:
         raise Refusal(
             f"env.compiled=true needs one of {', '.join(TWINNED_IDS)}, "
-            "without env.kwargs, env.wrappers or a pace."
+            "without env.kwargs, env.wrappers, env.info_keys or a pace."
         )
     stagger = time_limit(config, spec) if config.stagger is True else int(config.stagger)
     if stagger is None:
@@ -65,7 +67,7 @@ class EnvMaker:
     """Finds the env and its wrappers once, and makes a copy at each call."""
 
     def __init__(self, config: Env) -> None:
-        self._config = config
+        self.config = config
         self.spec: EnvSpec | None = None
         loader = Loader()
         self.source_hash = loader.source_hash
@@ -77,7 +79,7 @@ class EnvMaker:
                 if isinstance(wrapper, Wrapper)
             ]
         except gym.error.DependencyNotInstalled as error:
-            raise Refusal(f"env.id={config.id}: {error}") from None
+            raise missing_extra(f"env.id={config.id}", error) from None
         except Refusal:
             raise
         except (Exception, SystemExit) as error:
@@ -94,21 +96,27 @@ class EnvMaker:
         self._kwargs = _with_environment(config.kwargs)
 
     def __call__(self) -> gym.Env:
-        kwargs, limit = copy.deepcopy(self._kwargs), self._config.max_episode_steps
+        kwargs, limit = copy.deepcopy(self._kwargs), self.config.max_episode_steps
         if self.spec:
             env = gym.make(self.spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
         else:
             env = self._factory(**kwargs)
             if not isinstance(env, gym.Env):
-                raise Refusal(f"env.id={self._config.id} made {type(env)}, not a gymnasium.Env.")
+                raise Refusal(
+                    f"env.id={self.config.id} made {type(env)}. Derive it from gymnasium.Env; "
+                    "reset then returns (observation, info), and step five values."
+                )
             if limit:
                 env = _with_time_limit(env, limit)
         for wrapper, wrapper_kwargs in self._wrappers:
-            env = wrapper(env, **_with_environment(wrapper_kwargs))
+            try:
+                env = wrapper(env, **_with_environment(wrapper_kwargs))
+            except gym.error.DependencyNotInstalled as error:
+                raise missing_extra("env.wrappers", error) from None
         return env
 
     def _find_env(self, loader: Loader) -> Callable[..., Any]:
-        reference = self._config.id
+        reference = self.config.id
         source, _, name = reference.rpartition(":")
         if reference.endswith(".py"):
             raise Refusal(f"env.id={reference} names no class. Write it as {reference}:MyEnv.")
@@ -119,12 +127,24 @@ class EnvMaker:
                 module = loader.module(source, "env.id")
             if name.isidentifier() and (hasattr(module, name) or _spec(name) is None):
                 return loader.attribute(reference, "env.id")
+        if _spec(name) is None and re.search(r"^ALE/|NoFrameskip-|-v[04]$", name):
+            _register_atari(name)
         if (spec := _spec(name)) is None:
             hint = suggest(name, gym.registry)
             raise Refusal(f"env.id={reference} is not a registered Gymnasium id.{hint}")
         self.spec = spec
         entry_point: Any = spec.entry_point
         return entry_point if callable(entry_point) else load_env_creator(entry_point)
+
+
+def _register_atari(name: str) -> None:
+    try:
+        import ale_py
+    except ImportError as error:
+        if re.search(r"^ALE/|NoFrameskip-", name):
+            raise gym.error.DependencyNotInstalled("ale-py is not installed") from error
+    else:
+        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # It would greet at length.
 
 
 def _with_time_limit(env: gym.Env, limit: int) -> gym.Env:

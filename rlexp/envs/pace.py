@@ -6,9 +6,10 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State
 from rlexp.config.schema import Env
 from rlexp.envs.gym_batch import GymBatch
+from rlexp.envs.snapshot import lost
 from rlexp.envs.supervisor import FROZEN_NS, MISSED_TICKS, TICKS, Activity
 from rlexp.seeds import derive
 
@@ -84,13 +85,20 @@ class PacedBatch(GymBatch):
 
     def set_pace(self, config: Env) -> None:
         if config.realtime_hz:
-            self._metronome = Metronome(config.realtime_hz, self._activity, len(self._envs))
-            self._envs = [Unwaiting(env, self._metronome) for env in self._envs]
+            self._metronome = Metronome(config.realtime_hz, self._activity, len(self.envs))
+            self.envs = [Unwaiting(env, self._metronome) for env in self.envs]
         else:
-            self._envs = [
+            self.envs = [
                 Slow(env, config.latency_ms, config.jitter_ms, derive(self._key, "jitter", number))
-                for env, number in zip(self._envs, self._numbers, strict=True)
+                for env, number in zip(self.envs, self._numbers, strict=True)
             ]
+
+    def snapshot(self) -> State:
+        return (
+            lost("a real-time world does not stand still")
+            if self._metronome
+            else super().snapshot()
+        )
 
     def step(self, *arrays: Array) -> None:
         if self._metronome is None:

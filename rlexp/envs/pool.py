@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State, within
+from rlexp.config.schema import Env
 from rlexp.envs.batch import step_fields
-from rlexp.envs.crew import STOP, Crew, Holding
+from rlexp.envs.crew import SNAPSHOT, STOP, Crew, Holding
 from rlexp.envs.spaces import Spaces
 from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
@@ -16,9 +17,9 @@ from rlexp.processes.worker import wait_for_all
 class WorkerPool:
     """An `EnvBatch`. A step costs one byte to each worker and one back."""
 
-    def __init__(self, crew: Crew, spaces: Spaces, num_envs: int) -> None:
-        self._workers = crew.workers
-        self._rows = SharedArrays(step_fields(spaces, num_envs))
+    def __init__(self, crew: Crew, config: Env, spaces: Spaces, num_envs: int) -> None:
+        self._workers, self.snapshot = crew.workers, crew.snapshots
+        self._rows = SharedArrays(step_fields(config, spaces, num_envs))
         self._clocks = [SharedArrays({"busy": ((1,), np.float64)}) for _ in crew.slices]
         for clock in self._clocks:
             crew.start(_serve, self._rows, clock, shared=[self._rows, clock])
@@ -41,6 +42,7 @@ class WorkerPool:
         terminated: Array,
         truncated: Array,
         final_obs: Array,
+        notes: Array,
     ) -> None:
         rows = self._rows.arrays
         rows["action"][:] = action
@@ -53,16 +55,36 @@ class WorkerPool:
         truncated[:] = rows["truncated"]
         if 1 in truncated.tobytes():
             final_obs[truncated] = rows["final_obs"][truncated]
+        if notes.size:
+            notes[:] = rows["notes"]
+
+    def restore(self, snapshot: State) -> None:
+        for number, worker in enumerate(self._workers):
+            worker.send(within(str(number), snapshot))
+        wait_for_all(self._workers)
+
+    def restart(self, start: int) -> Array:
+        for worker in self._workers:
+            worker.send(start)
+        return self.first_obs()
 
 
 def _serve(channel: Channel, own: Holding, rows: SharedArrays, clock: SharedArrays) -> None:
-    envs, first_obs, copies, _ = own.started
+    envs, first_obs, copies, _, restart = own.started
     arrays = [array[copies.columns] for array in rows.arrays.values()]
     busy = clock["busy"]
     rows["obs"][copies.columns] = first_obs
     channel.ring()
-    while channel.ready(None) and channel.receive() != STOP:
-        start = time.perf_counter()
-        envs.step(*arrays)
-        busy[0] += time.perf_counter() - start
+    while channel.ready(None) and (order := channel.receive()) != STOP:
+        if order is None:
+            start = time.perf_counter()
+            envs.step(*arrays)
+            busy[0] += time.perf_counter() - start
+        elif order == SNAPSHOT:
+            channel.send(envs.snapshot())
+            continue
+        elif isinstance(order, int):
+            rows["obs"][copies.columns] = restart(order)
+        else:
+            envs.restore(order)
         channel.ring()

@@ -1,118 +1,102 @@
-"""Between an env's own spaces and the flat float32 rows that rollouts hold."""
+"""Where the parts of an observation and of an action lie in the flat rows that rollouts hold.
 
-from collections.abc import Callable
+An observation's row is float32: [measurements | one-hot and binary | action mask | images].
+Only measurements are normalised. Images are channels-first, and those of bytes stay bytes,
+four to a column. An action's row is [indices of choices | continuous values].
+"""
+
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
 
 from rlexp.arrays import Array
-from rlexp.errors import Refusal
+from rlexp.envs.space import Path, Space
 
-_HUGE = 1e9
+MEASUREMENT, CATEGORY, MASK, FLOAT_IMAGE, BYTE_IMAGE = range(5)
+
+
+class Slot(NamedTuple):
+    path: Path
+    space: Space
+    role: int
+    columns: slice
 
 
 @dataclass(frozen=True)
 class Spaces:
-    """An env's spaces as plain data, so that a checkpoint can hold them without pickle."""
-
-    obs_shape: tuple[int, ...]  # Of a Box; () for Discrete.
-    obs_choices: int  # Of a Discrete, which is stored one-hot; 0 for a Box.
-    obs_start: int
-    action_shape: tuple[int, ...]
-    action_choices: int
-    action_start: int
-    action_dtype: str
-    action_low: tuple[float, ...]
-    action_high: tuple[float, ...]
+    obs: Space
+    action: Space
+    masked: bool = False
 
     @classmethod
-    def of(cls, env: gym.Env) -> "Spaces":
-        obs, action = (getattr(env, name, None) for name in ("observation_space", "action_space"))
-        for name, space in (("observation_space", obs), ("action_space", action)):
-            if not isinstance(space, Box | Discrete) or 0 in (space.shape or ()):
-                raise Refusal(
-                    f"env.id: the env's {name} is {space!s:.80}; it must be a Gymnasium Box or "
-                    "Discrete. For observations, try "
-                    "env.wrappers=[gymnasium.wrappers:FlattenObservation]."
-                )
-        assert obs is not None and action is not None
-        bounds = (action.low, action.high) if isinstance(action, Box) else ((), ())
-        return cls(
-            *_shape_choices_start(obs),
-            *_shape_choices_start(action),
-            str(action.dtype),
-            *(tuple(np.ravel(bound).tolist()) for bound in bounds),
-        )
+    def of(cls, env: Any, masked: bool = False) -> "Spaces":
+        names = "observation_space", "action_space"
+        obs, action = (Space.of(getattr(env, name, None), name) for name in names)
+        return cls(obs, action, masked)
 
-    @property
+    @cached_property
+    def obs_slots(self) -> list[Slot]:
+        parts = [(*leaf, *_role_and_width(leaf[1])) for leaf in self.obs.leaves()]
+        return _in_order([*parts, ((), self.action, MASK, self.masked * self.logits)])
+
+    @cached_property
+    def action_slots(self) -> list[Slot]:
+        leaves = self.action.leaves()
+        return _in_order([(path, leaf, leaf.kind == "Box", leaf.size) for path, leaf in leaves])
+
+    def columns_through(self, role: int) -> int:
+        """How many of an observation's columns have this role or an earlier one."""
+        return max((slot.columns.stop for slot in self.obs_slots if slot.role <= role), default=0)
+
+    @cached_property
     def obs_size(self) -> int:
-        return self.obs_choices or int(np.prod(self.obs_shape))
+        return self.columns_through(BYTE_IMAGE)
 
-    @property
+    @cached_property
+    def features(self) -> int:
+        return self.columns_through(CATEGORY)
+
+    @cached_property
+    def mask_columns(self) -> slice:
+        return slice(self.features, self.columns_through(MASK))
+
+    @cached_property
+    def images(self) -> list[Slot]:
+        return [slot for slot in self.obs_slots if slot.role > MASK]
+
+    @cached_property
     def action_size(self) -> int:
-        return int(np.prod(self.action_shape))
+        return self.action_slots[-1].columns.stop
 
-    def obs_writer(self) -> Callable[[Array, int, Any], None]:
-        """A function that copies an observation into `rows[index]`, or raises if it is amiss."""
-        shape, choices, start = self.obs_shape, self.obs_choices, self.obs_start
-        flat = len(shape) == 1
+    @cached_property
+    def choices(self) -> Array:
+        """How many options each of an action's choices has."""
+        discrete = [slot.space.choices() for slot in self.action_slots if slot.space.kind != "Box"]
+        return np.concatenate([np.zeros(0, np.int64), *discrete])
 
-        def write_box(rows: Array, index: int, obs: Any) -> None:
-            if type(obs) is not np.ndarray:
-                obs = np.asarray(obs, np.float32)
-            # NumPy would quietly broadcast some wrong shapes.
-            if obs.shape != shape:
-                raise ValueError(f"the observation has shape {obs.shape}, not {shape}")
-            rows[index] = obs if flat else obs.ravel()
+    @cached_property
+    def logits(self) -> int:
+        return int(self.choices.sum())
 
-        def write_one_hot(rows: Array, index: int, obs: Any) -> None:
-            choice = np.asarray(obs).item() - start
-            if not 0 <= choice < choices or choice % 1:
-                raise ValueError(f"the observation {obs} is not in Discrete({choices}, {start=})")
-            rows[index] = 0.0
-            rows[index, int(choice)] = 1.0
-
-        return write_one_hot if choices else write_box
-
-    def action_frame(self) -> tuple[Array, Array]:
-        """Where the policy's 0 lies in a Box, and how far its 1 reaches: ±1 spans finite bounds."""
-        low, high = np.array(self.action_low), np.array(self.action_high)
-        # Some envs say "unbounded" with the largest number that they can.
-        bounded = (low > -_HUGE) & (high < _HUGE) & (low < high)
-        nearest_zero = np.clip(0, low, high)
-        low, high = (
-            np.where(bounded, low, nearest_zero - 1),
-            np.where(bounded, high, nearest_zero + 1),
-        )
-        return ((low + high) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
-
-    def as_taken(self, rows: Array) -> Array:
-        """The policy's rows, with Box actions as the env got them."""
-        return rows if self.action_choices else self.action_decoder()(rows).reshape(rows.shape)
-
-    def action_decoder(self) -> Callable[[Array], Any]:
-        """A function from the policy's rows to as many new actions of the env's own space."""
-        start, dtype = self.action_start, np.dtype(self.action_dtype)
-        low, high = np.array(self.action_low, dtype), np.array(self.action_high, dtype)
-        centre, reach = self.action_frame()
-        shape = (-1, *self.action_shape)
-
-        def decode_choices(rows: Array) -> Any:
-            return [int(choice) + start for (choice,) in rows.tolist()]
-
-        def decode_box(rows: Array) -> Any:
-            rows = centre + reach * rows
-            if dtype.kind != "f":
-                rows = np.rint(rows)
-            return np.minimum(np.maximum(rows, low), high).astype(dtype, copy=False).reshape(shape)
-
-        return decode_choices if self.action_choices else decode_box
+    @cached_property
+    def continuous(self) -> int:
+        return self.action_size - len(self.choices)
 
 
-def _shape_choices_start(space: Box | Discrete) -> tuple[tuple[int, ...], int, int]:
-    if isinstance(space, Discrete):
-        return (), int(space.n), int(space.start)
-    return space.shape, 0, 0
+def _role_and_width(leaf: Space) -> tuple[int, int]:
+    if leaf.image_axes():
+        bytewise = leaf.dtype in ("uint8", "bool")
+        return (BYTE_IMAGE, -(-leaf.size // 4)) if bytewise else (FLOAT_IMAGE, leaf.size)
+    if leaf.kind == "MultiBinary" or leaf.dtype == "bool":
+        return CATEGORY, leaf.size
+    return (MEASUREMENT, leaf.size) if leaf.kind == "Box" else (CATEGORY, int(leaf.choices().sum()))
+
+
+def _in_order(parts: list[tuple[Path, Space, int, int]]) -> list[Slot]:
+    slots, start = [], 0
+    for path, leaf, role, width in sorted(parts, key=lambda part: part[2]):
+        slots.append(Slot(path, leaf, role, slice(start, start + width)))
+        start += width
+    return slots

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State, load_into
 from rlexp.compiled import inner, jit
 from rlexp.config.schema import Env
 from rlexp.envs.make import time_limit
@@ -26,8 +26,9 @@ class TwinBatch(NamedTuple):
     episodes: Array  # [N]: episodes begun
 
     @jit
-    def reset(self, obs: Array) -> None:
+    def reset(self, obs: Array, start: int) -> None:
         for i in range(len(obs)):
+            self.episodes[i] = start << 24
             _begin_episode(self, i)
             observe(self.twin, self.state[i], obs[i])
 
@@ -40,6 +41,7 @@ class TwinBatch(NamedTuple):
         terminated: Array,
         truncated: Array,
         final_obs: Array,
+        notes: Array,
     ) -> None:
         for i in range(len(obs)):
             reward[i], terminated[i] = advance(self.twin, self.state[i], float(action[i, 0]))
@@ -50,6 +52,12 @@ class TwinBatch(NamedTuple):
             if truncated[i] or terminated[i]:
                 _begin_episode(self, i)
             observe(self.twin, self.state[i], obs[i])
+
+    def snapshot(self) -> State:
+        return {"state": self.state, "age": self.age, "episodes": self.episodes}
+
+    def restore(self, snapshot: State) -> None:
+        load_into(self.snapshot(), snapshot)
 
 
 @inner
@@ -76,5 +84,5 @@ def twin_batch(config: Env, key: int, numbers: range) -> TwinBatch:
     )
     # Step no copies, so that the kernel is compiled before any clock starts.
     rows, flags = np.zeros((0, 1), np.float32), np.zeros(0, np.bool_)
-    batch.step(rows, rows, np.zeros(0), flags, flags, rows)
+    batch.step(rows, rows, np.zeros(0), flags, flags, rows, np.zeros((0, 0)))
     return batch

@@ -66,13 +66,13 @@ def _read_padded(path: Path, spaces: Spaces) -> Steps:
     content = torch.load(path, map_location="cpu", weights_only=True)
     if not isinstance(content, Mapping):
         found = f"{type(content).__name__} {tuple(getattr(content, 'shape', ())) or ''}".strip()
-        raise _misshapen("a dict with states", ("episodes", "steps", *spaces.obs_shape), found)
+        raise _misshapen("a dict with states", ("episodes", "steps", *spaces.obs.shape), found)
     content = {name: plain(value) for name, value in content.items()}
-    obs = _rows(content, "states", ("episodes", "steps"), spaces.obs_shape)
-    action = _rows(content, "actions", ("episodes", "steps"), spaces.action_shape)
+    obs = _rows(content, "states", ("episodes", "steps"), spaces.obs.shape)
+    action = _rows(content, "actions", ("episodes", "steps"), spaces.action.shape)
     count, longest = action.shape[:2]
     if obs.shape[:2] not in ((count, longest), (count, longest + 1)):
-        raise _misshapen("states", (count, longest, *spaces.obs_shape), np.shape(content["states"]))
+        raise _misshapen("states", (count, longest, *spaces.obs.shape), np.shape(content["states"]))
     lengths = _column(content, "lengths", count)
     if not np.isin(lengths, np.arange(1, longest + 1)).all():
         raise Unusable(
@@ -85,8 +85,8 @@ def _read_padded(path: Path, spaces: Spaces) -> Steps:
 
 def _read_flat(path: Path, spaces: Spaces) -> Steps:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as content:
-        obs = _rows(content, "obs", ("steps",), spaces.obs_shape)
-        action = _rows(content, "actions", ("steps",), spaces.action_shape)
+        obs = _rows(content, "obs", ("steps",), spaces.obs.shape)
+        action = _rows(content, "actions", ("steps",), spaces.action.shape)
         # With final observations, the flags may run along either array.
         starts = _flags(content, "episode_starts", len(action), len(obs))
         if not starts[0]:
@@ -96,7 +96,7 @@ def _read_flat(path: Path, spaces: Spaces) -> Steps:
             lengths -= len(starts) == len(obs)
             obs = np.delete(obs, np.cumsum(lengths + 1) - 1, axis=0)
         elif len(obs) != len(action):
-            raise _misshapen("obs", (len(action), *spaces.obs_shape), content["obs"].shape)
+            raise _misshapen("obs", (len(action), *spaces.obs.shape), content["obs"].shape)
         if not lengths.all():
             raise _empty(spaces, "an episode of 0 steps")
         if "episode_terminated" not in content:
@@ -115,12 +115,12 @@ def _read_minari(path: Path, spaces: Spaces) -> Steps:
     with h5py.File(path, "r") as content:
         for index in range(len(content)):
             episode = f"episode_{index}"
-            obs = _rows(content, f"{episode}/observations", ("steps",), spaces.obs_shape)
-            action = _rows(content, f"{episode}/actions", ("steps",), spaces.action_shape)
+            obs = _rows(content, f"{episode}/observations", ("steps",), spaces.obs.shape)
+            action = _rows(content, f"{episode}/actions", ("steps",), spaces.action.shape)
             steps = len(action)
             if len(obs) not in (steps, steps + 1):
                 name = f"{episode}/observations"
-                raise _misshapen(name, (steps + 1, *spaces.obs_shape), content[name].shape)
+                raise _misshapen(name, (steps + 1, *spaces.obs.shape), content[name].shape)
             terminated = _flags(content, f"{episode}/terminations", steps)[-1:]
             episodes.append((obs[:steps], action, [steps], terminated))
     if not episodes:
@@ -169,4 +169,4 @@ def _misshapen(name: str, expected: tuple[Any, ...], found: object) -> Unusable:
 
 
 def _empty(spaces: Spaces, found: str) -> Unusable:
-    return _misshapen("observations", ("steps", *spaces.obs_shape), f"{(0,)}: {found}")
+    return _misshapen("observations", ("steps", *spaces.obs.shape), f"{(0,)}: {found}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlexp.arrays import Array
+from rlexp.envs.space import Space
 from rlexp.envs.spaces import Spaces
 from rlexp.errors import Refusal
 from rlexp.learn.demonstration_formats import Unusable, read_steps
@@ -16,18 +17,19 @@ from rlexp.learn.demonstration_formats import Unusable, read_steps
 
 @dataclass(frozen=True)
 class Demonstrations:
-    obs: Array  # [S, obs_size] float32; a Discrete observation is one-hot.
-    action: Array  # [S, action_size] float32; a Discrete action is its index from 0.
+    obs: Array  # [S, obs_size]
+    action: Array  # [S, action_size]: indices of choices, or a Box's own values.
     lengths: Array  # [E] int64, summing to S.
     terminated: Array | None  # [E] bool; None if the source does not say.
 
 
 def load_demonstrations(source: str, spaces: Spaces) -> Demonstrations:
     """Read a .pt or .npz file, or a local Minari dataset given by its id or folder."""
+    refuse_unless_plain(spaces, "algo.expert")
     try:
         steps = read_steps(source, spaces)
-        obs = _encode("observation", steps.obs, spaces.obs_choices, spaces.obs_start)
-        action = _encode("action", steps.action, spaces.action_choices, spaces.action_start)
+        obs = _obs_rows(_encode("observation", steps.obs, spaces.obs), spaces)
+        action = _encode("action", steps.action, spaces.action)
     except Unusable as error:
         raise Refusal(f"algo.expert: {source}: {error}.") from None
     except UnpicklingError as error:
@@ -36,9 +38,20 @@ def load_demonstrations(source: str, spaces: Spaces) -> Demonstrations:
     except Exception as error:  # The parsers raise all kinds of errors on damaged bytes.
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise Refusal(f"algo.expert: {source}: cannot be read ({cause:.120}).") from error
-    if spaces.obs_choices:
-        obs = (obs == np.arange(spaces.obs_choices)).astype(np.float32)
     return Demonstrations(obs, action, steps.lengths.astype(np.int64), steps.terminated)
+
+
+def refuse_unless_plain(spaces: Spaces, subject: str) -> None:
+    if spaces.obs.parts or spaces.action.parts or spaces.images:
+        raise Refusal(
+            f"{subject}: demonstrations cannot hold images, or Dict or Tuple spaces. For "
+            "observations, try env.wrappers=[gymnasium.wrappers:FlattenObservation]."
+        )
+
+
+def one_hot(indices: Array, choices: Array) -> Array:
+    """A group of columns for each column of indices."""
+    return np.hstack([indices[:, [c]] == np.arange(count) for c, count in enumerate(choices)])
 
 
 def save_demonstrations(
@@ -46,14 +59,12 @@ def save_demonstrations(
 ) -> None:
     """Write the flat .npz layout, with values in the env's own spaces."""
     obs, lengths = demonstrations.obs, demonstrations.lengths
-    actions = (demonstrations.action + spaces.action_start).astype(spaces.action_dtype)
+    actions = _decode(demonstrations.action, spaces.action).astype(spaces.action.dtype)
     firsts = np.cumsum(lengths) - lengths
     rewards = np.reshape(rewards, len(obs))
     arrays: dict[str, Any] = {
-        "obs": obs.argmax(axis=1, keepdims=True) + spaces.obs_start
-        if spaces.obs_choices
-        else obs.reshape(-1, *spaces.obs_shape),
-        "actions": actions if spaces.action_choices else actions.reshape(-1, *spaces.action_shape),
+        "obs": _decode(_obs_values(obs, spaces), spaces.obs),
+        "actions": actions,
         "rewards": rewards,
         "episode_starts": np.isin(np.arange(len(obs)), firsts),
         "episode_returns": np.add.reduceat(rewards, firsts, dtype=np.float64),
@@ -71,15 +82,38 @@ def save_demonstrations(
         partial.unlink(missing_ok=True)
 
 
-def _encode(name: str, values: Array, choices: int, start: int) -> Array:
-    """Finite float32 rows; a Discrete value becomes its index from 0."""
-    if choices:
-        index = values.astype(np.float64) - start
-        outside = ~np.isin(index, np.arange(choices))
+def _is_one_hot(space: Space) -> bool:
+    return space.kind in ("Discrete", "MultiDiscrete")
+
+
+def _obs_rows(values: Array, spaces: Spaces) -> Array:
+    rows = np.zeros((len(values), spaces.obs_size), np.float32)
+    features = one_hot(values, spaces.obs.choices()) if _is_one_hot(spaces.obs) else values
+    rows[:, : spaces.features] = features
+    return rows
+
+
+def _obs_values(rows: Array, spaces: Spaces) -> Array:
+    """The way back from `_obs_rows`."""
+    if not _is_one_hot(spaces.obs):
+        return rows[:, : spaces.features]
+    groups = np.hsplit(rows, spaces.obs.choices().cumsum())[:-1]
+    return np.column_stack([group.argmax(axis=1) for group in groups])
+
+
+def _decode(rows: Array, space: Space) -> Array:
+    """The way back from `_encode`. A Discrete value keeps a column, as the layout wants."""
+    values = rows if space.kind == "Box" else rows.astype(np.int64) + space.bounds()[0]
+    return values if space.kind == "Discrete" else values.reshape(-1, *space.shape)
+
+
+def _encode(name: str, values: Array, space: Space) -> Array:
+    """Finite float32 rows; a choice becomes its index from 0."""
+    if space.kind != "Box":
+        index = values.astype(np.float64) - space.bounds()[0]
+        outside = ~((index >= 0) & (index < space.choices()) & (index == index.round()))
         if outside.any():
-            raise Unusable(
-                f"the {name} {values[outside][0]} is not in Discrete({choices}, {start=})"
-            )
+            raise Unusable(f"the {name} {values[outside][0]} is not in {space.gymnasium()}")
         values = index
     with np.errstate(over="ignore"):
         rows = np.ascontiguousarray(values, np.float32)

@@ -1,7 +1,8 @@
 """The action distribution of one sample, from the network's row of outputs.
 
-A row is [value, logits...] for Discrete actions, and [value, means..., log stds...] for Box.
-`choices` is the number of logits, or 0 for Box. `work` is a scratch row of the same length.
+A row is [value | logits | means | log stds]. An action makes some choices, each among as many
+options as `choices` says, and has some continuous values; all are drawn independently.
+`work` is a scratch row of the same length.
 """
 
 import math
@@ -12,85 +13,98 @@ from rlexp.envs.spaces import Spaces
 from rlexp.noise import normal, uniform
 
 HALF_LOG_TAU = 0.5 * math.log(math.tau)
+FORBIDDEN = -1e9  # The logit of a masked option. Its probability is exactly 0.
 
 
 def row_size(spaces: Spaces) -> int:
-    return 1 + (spaces.action_choices or 2 * spaces.action_size)
+    return 1 + spaces.logits + 2 * spaces.continuous
 
 
 @inner
-def _softmax(row: Array, work: Array) -> tuple[int, float]:
+def _softmax(row: Array, first: int, end: int, work: Array) -> tuple[int, float]:
     """Put the probabilities in `work`. Returns the likeliest column and log Σ exp(logit)."""
-    best = 1
-    for k in range(2, len(row)):
+    best = first
+    for k in range(first + 1, end):
         best = k if row[k] > row[best] else best
-    total = work[0] = 0.0
-    for k in range(1, len(row)):
+    total = 0.0
+    for k in range(first, end):
         work[k] = math.exp(row[k] - row[best])
         total += work[k]
-    for k in range(1, len(row)):
+    for k in range(first, end):
         work[k] /= total
     return best, row[best] + math.log(total)
 
 
 @inner
-def score(choices: int, row: Array, action: Array, work: Array) -> tuple[float, float]:
-    """The action's log-probability, and the entropy. Leaves in `work` what `chain` needs."""
+def _score_normal(row: Array, first: int, values: Array, work: Array) -> tuple[float, float]:
     log_prob = entropy = 0.0
-    if choices:
-        _, log_total = _softmax(row, work)
-        for k in range(1, len(row)):
-            entropy += work[k] * (log_total - row[k])
-        return row[1 + int(action[0])] - log_total, entropy
-    size = len(action)
+    size = len(values)
     for j in range(size):
-        log_std = row[1 + size + j]
+        log_std = row[first + size + j]
         precision = math.exp(-log_std)
-        z = (action[j] - row[1 + j]) * precision
+        z = (values[j] - row[first + j]) * precision
         log_prob -= 0.5 * z * z + log_std + HALF_LOG_TAU
         entropy += log_std + HALF_LOG_TAU + 0.5
-        work[1 + j], work[1 + size + j] = z * precision, z * z - 1.0
+        work[first + j], work[first + size + j] = z * precision, z * z - 1.0
+    return log_prob, entropy
+
+
+@inner
+def score(choices: Array, row: Array, action: Array, work: Array) -> tuple[float, float]:
+    """The action's log-probability, and the entropy. Leaves in `work` what `chain` needs."""
+    means = len(row) - 2 * (len(action) - len(choices))
+    log_prob, entropy = _score_normal(row, means, action[len(choices) :], work)
+    end = 1
+    for c in range(len(choices)):
+        first, end = end, end + choices[c]
+        _, log_total = _softmax(row, first, end, work)
+        for k in range(first, end):
+            entropy += work[k] * (log_total - row[k])
+        log_prob += row[first + int(action[c])] - log_total
     return log_prob, entropy
 
 
 @inner
 def chain(
-    choices: int,
-    row: Array,
-    action: Array,
-    work: Array,
-    scores: tuple[float, float],
-    slopes: tuple[float, float],
+    choices: Array, row: Array, action: Array, work: Array, slopes: tuple[float, float]
 ) -> None:
     """After `score`: turn the loss's slopes in (log-probability, entropy) into its slopes in the
     distribution's parameters, which replace what is in `work`."""
-    (log_prob, entropy), (by_log_prob, by_entropy) = scores, slopes
-    if choices:
-        taken = 1 + int(action[0])
-        offset = log_prob - row[taken] + entropy
-        for k in range(1, len(row)):
-            through_entropy = -work[k] * (row[k] + offset)
+    by_log_prob, by_entropy = slopes
+    end = 1
+    for c in range(len(choices)):
+        first, end = end, end + choices[c]
+        taken, mean_logit = first + int(action[c]), 0.0
+        for k in range(first, end):
+            mean_logit += work[k] * row[k]
+        for k in range(first, end):
+            through_entropy = work[k] * (mean_logit - row[k])
             work[k] = by_log_prob * ((k == taken) - work[k]) + by_entropy * through_entropy
-    else:
-        for k in range(1, len(row)):
-            work[k] = by_log_prob * work[k] + by_entropy * (k > len(action))
+    log_stds = len(row) - (len(action) - len(choices))
+    for k in range(end, len(row)):
+        work[k] = by_log_prob * work[k] + by_entropy * (k >= log_stds)
 
 
 @inner
-def sample(choices: int, row: Array, key: int, mode: bool, action: Array, work: Array) -> float:
+def sample(choices: Array, row: Array, key: int, mode: bool, action: Array, work: Array) -> float:
     """Draw an action, or take the likeliest if `mode`, and return its log-probability."""
-    if choices:
-        chosen, log_total = _softmax(row, work)
+    values = action[len(choices) :]
+    size = len(values)
+    means = len(row) - 2 * size
+    for j in range(size):
+        spread = 0.0 if mode else math.exp(row[means + size + j]) * normal(key, j)
+        values[j] = row[means + j] + spread
+    log_prob, end = _score_normal(row, means, values, work)[0], 1
+    for c in range(len(choices)):
+        first, end = end, end + choices[c]
+        chosen, log_total = _softmax(row, first, end, work)
         if not mode:
-            remaining = uniform(key, 0)
-            for k in range(1, len(row)):
+            remaining = uniform(key, 2 * size + c)  # Each normal took two numbers.
+            for k in range(first, end):
                 remaining -= work[k]
                 if remaining < 0.0:
                     chosen = k
                     break
-        action[0] = chosen - 1
-        return row[chosen] - log_total
-    size = len(action)
-    for j in range(size):
-        action[j] = row[1 + j] + (0.0 if mode else math.exp(row[1 + size + j]) * normal(key, j))
-    return score(choices, row, action, work)[0]
+        action[c] = chosen - first
+        log_prob += row[chosen] - log_total
+    return log_prob

@@ -6,10 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from rlexp.arrays import Array
-from rlexp.compiled import jit
+from rlexp.compiled import inner, jit
+
+
+@inner
+def normalize_row(affine: Array, limit: float, row: Array, out: Array) -> None:
+    most = np.float32(limit)
+    for j in range(affine.shape[1]):
+        scaled = (row[j] - affine[0, j]) * affine[1, j]
+        out[j] = most if scaled > most else -most if scaled < -most else scaled
 
 
 class Normalizer(NamedTuple):
+    """Of the first D columns of rows. It neither reads nor writes the rest."""
+
     moments: Array  # [3, D] float64: count, mean and variance of all that was absorbed
     affine: Array  # [2, D] float32: the shift and scale that follow from them
     sums: Array  # [3, D] float64: count, Σ(x - mean) and Σ(x - mean)² not yet absorbed
@@ -24,16 +34,13 @@ class Normalizer(NamedTuple):
 
     @jit
     def normalize(self, rows: Array, out: Array) -> None:
-        limit = np.float32(self.limit)
         for i in range(rows.shape[0]):
-            for j in range(rows.shape[1]):
-                scaled = (rows[i, j] - self.affine[0, j]) * self.affine[1, j]
-                out[i, j] = limit if scaled > limit else -limit if scaled < -limit else scaled
+            normalize_row(self.affine, self.limit, rows[i], out[i])
 
     @jit
     def observe(self, rows: Array) -> None:
         for i in range(rows.shape[0]):
-            for j in range(rows.shape[1]):
+            for j in range(self.moments.shape[1]):
                 deviation = rows[i, j] - self.moments[1, j]
                 self.sums[0, j] += 1.0
                 self.sums[1, j] += deviation

@@ -13,10 +13,18 @@ from rlexp.config.schema import Algo
 _NO_CLIP = 1e30  # Not infinity, which a zero could not cancel.
 
 
+class Inputs(NamedTuple):
+    """What a network reads, a row for each step."""
+
+    obs: Array  # Raw.
+    memory: Array  # With which the step was acted on. No columns, unless the network is recurrent.
+    place: Array  # A row whose place is 1 more than another's goes on from that one's memory.
+
+
 class Batch(NamedTuple):
     """A rollout as samples to learn from, one per row."""
 
-    obs: Array  # Normalised.
+    inputs: Inputs
     action: Array
     behaviour_log_prob: Array
     old_log_prob: Array  # Under the policy that the ratio is held near.

@@ -2,10 +2,17 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from rlexp.record.layout import METRICS
+
+
+def cut_back(folder: Path, size: int) -> None:
+    """Drop the rows past a checkpoint, which the run will write again."""
+    if (folder / METRICS).exists() and (folder / METRICS).stat().st_size > size:
+        os.truncate(folder / METRICS, size)
 
 
 class MetricsFile:
@@ -16,6 +23,11 @@ class MetricsFile:
         """Values that are not finite are left out, since strict JSON cannot hold them."""
         finite = {name: value for name, value in row.items() if math.isfinite(value)}
         self._file.write(json.dumps(finite).encode() + b"\n")
+
+    def sync(self) -> int:
+        """Make the rows so far outlast a crash, and return how many bytes they take."""
+        os.fsync(self._file.fileno())
+        return os.fstat(self._file.fileno()).st_size
 
     def close(self) -> None:
         self._file.close()

@@ -22,8 +22,7 @@ class Anchor(NamedTuple):
     ewma: bool
     decay: float
     decoupled: bool
-    choices: int
-    inputs: Array
+    choices: Array
     outputs: Array
     work: Array
 
@@ -31,16 +30,9 @@ class Anchor(NamedTuple):
     def of(cls, algo: Algo, spaces: Spaces, minibatch_size: int) -> "Anchor":
         previous_step, ewma = algo.old_policy == "previous_step", algo.old_policy == "ewma"
         rows, width = minibatch_size * (previous_step or ewma), row_size(spaces)
-        scratch = zeros(rows, spaces.obs_size), zeros(rows, width), zeros(width)
+        scratch = zeros(rows, width), zeros(width)
         decay, decoupled = algo.ewma_decay or 0.0, bool(algo.decoupled)
-        return cls(previous_step, ewma, decay, decoupled, spaces.action_choices, *scratch)
-
-
-@jit
-def gather(obs: Array, rows: Array, out: Array) -> None:
-    for i in range(len(rows)):
-        for j in range(obs.shape[1]):
-            out[i, j] = obs[rows[i], j]
+        return cls(previous_step, ewma, decay, decoupled, spaces.choices, *scratch)
 
 
 @jit

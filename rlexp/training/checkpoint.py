@@ -1,47 +1,92 @@
-"""Checkpoints: one safetensors file each, named by its update. The newest two are kept."""
+"""Checkpoints: one safetensors file each, named by its version. The newest two are kept.
 
-import dataclasses
+A run that ends between updates leaves one of its weights only, from which it cannot go on.
+"""
+
 import hashlib
 import json
+import os
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 from pydantic import TypeAdapter
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State
 from rlexp.envs.spaces import Spaces
-from rlexp.errors import Refusal, RunFailure
+from rlexp.errors import Refusal
 from rlexp.record.layout import CHECKPOINT
-from rlexp.record.writing import replace_file
+
+COLLECTORS = "collectors"  # Where each member's envs and rollouts in flight lie, under its rank.
+_WHOLE, _WEIGHTS_ONLY = ".safetensors", "_weights.safetensors"
 
 
-def save_checkpoint(folder: Path, update: int, state: dict[str, Array], spaces: Spaces) -> None:
-    """The arrays must be contiguous."""
-    for name, array in state.items():
-        if not np.isfinite(array).all():
-            raise RunFailure(f"training diverged: {name} is not finite")
-    metadata = {"spaces": json.dumps(dataclasses.asdict(spaces))}
+@dataclass
+class Progress:
+    """Where a run stands, apart from its arrays."""
+
+    version: int = 0
+    dropped_steps: int = 0
+    train_seconds: float = 0.0
+    learn_seconds: float = 0.0
+    eval_seconds: float = 0.0
+    totals: dict[str, int | float] = field(default_factory=dict)  # Metrics that add up.
+    evaluation: dict[str, int | float] = field(default_factory=dict)  # The latest.
+    metrics_bytes: int = 0
+    row_to_evaluate: dict[str, int | float] | None = None  # If the run stopped in an evaluation.
+
+
+class Checkpoint(NamedTuple):
+    state: State
+    spaces: Spaces
+    progress: Progress
+
+
+def save_checkpoint(folder: Path, checkpoint: Checkpoint, whole: bool) -> None:
+    state = {name: np.require(array, requirements="C") for name, array in checkpoint.state.items()}
+    notes = {name: json.dumps(asdict(getattr(checkpoint, name))) for name in ("spaces", "progress")}
     (folder / CHECKPOINT).mkdir(exist_ok=True)
-    path = folder / CHECKPOINT / f"{update:012d}.safetensors"
-    replace_file(path, safetensors.numpy.save(state, metadata))
-    for old in _checkpoints(folder)[:-2]:
-        old.unlink()
-
-
-def load_checkpoint(folder: Path) -> tuple[dict[str, Array], Spaces]:
-    """The newest."""
-    if not (paths := _checkpoints(folder)):
-        raise Refusal(f"{folder} has no checkpoint.")
+    name = f"{checkpoint.progress.version:012d}{_WHOLE if whole else _WEIGHTS_ONLY}"
+    partial = folder / CHECKPOINT / "partial"
     try:
-        with safetensors.safe_open(paths[-1], framework="numpy") as file:
-            spaces = TypeAdapter(Spaces).validate_json(file.metadata()["spaces"])
-            state = {name: file.get_tensor(name) for name in list(file.keys())}
-    except safetensors.SafetensorError as error:
-        raise Refusal(f"{paths[-1]} is damaged: {error}.") from None
-    return state, spaces
+        with partial.open("wb") as file:
+            file.write(safetensors.numpy.save(state, notes | {"sha256": _digest(state, notes)}))
+            file.flush()
+            os.fsync(file.fileno())  # Or a node's crash could leave the name without the content.
+        partial.replace(partial.with_name(name))
+    finally:
+        partial.unlink(missing_ok=True)
+    if whole:
+        _keep_only(folder, _paths(folder, whole_only=True)[-2:])
+
+
+def load_checkpoint(folder: Path) -> Checkpoint:
+    """The newest."""
+    if not (paths := _paths(folder)):
+        raise Refusal(f"{folder} has no checkpoint.")
+    return _read(paths[-1])
+
+
+def checkpoint_to_resume(folder: Path) -> Checkpoint | None:
+    """The newest that is whole and undamaged, after which there are no others. None for a start."""
+    paths, damage = _paths(folder, whole_only=True), None
+    while paths:
+        try:
+            checkpoint = _read(paths[-1])
+        except Refusal as refusal:
+            damage = refusal
+            paths.pop()
+        else:
+            _keep_only(folder, paths)
+            return checkpoint
+    if damage:
+        raise Refusal(f"{damage} Delete {folder / CHECKPOINT} to start the run again.")
+    _keep_only(folder, [])
+    return None
 
 
 def weights_sha256(state: Mapping[str, Array]) -> str:
@@ -53,5 +98,31 @@ def weights_sha256(state: Mapping[str, Array]) -> str:
     return digest.hexdigest()
 
 
-def _checkpoints(folder: Path) -> list[Path]:
-    return sorted((folder / CHECKPOINT).glob("*.safetensors"))
+def _read(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            notes = file.metadata() or {}
+            state = {name: file.get_tensor(name) for name in list(file.keys())}
+    except safetensors.SafetensorError as error:
+        raise Refusal(f"{path} is damaged: {error}.") from None
+    if notes.pop("sha256", None) != _digest(state, notes):
+        raise Refusal(f"{path} is damaged: its content does not match its checksum.")
+    spaces = TypeAdapter(Spaces).validate_json(notes["spaces"])
+    return Checkpoint(state, spaces, TypeAdapter(Progress).validate_json(notes["progress"]))
+
+
+def _digest(state: State, notes: dict[str, str]) -> str:
+    digest = hashlib.sha256(json.dumps(notes, sort_keys=True).encode())
+    for name, array in sorted(state.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.reshape(-1).data)
+    return digest.hexdigest()
+
+
+def _paths(folder: Path, whole_only: bool = False) -> list[Path]:
+    return sorted((folder / CHECKPOINT).glob(f"*{'[0-9]' * whole_only}{_WHOLE}"))
+
+
+def _keep_only(folder: Path, kept: list[Path]) -> None:
+    for path in set(_paths(folder)).difference(kept):
+        path.unlink()

@@ -21,9 +21,10 @@ from rlexp.config.schema import Algo, Config
 from rlexp.engines.optimizer import Optimizer
 from rlexp.engines.simd import LANES
 from rlexp.engines.torch.flat import FlatModule
+from rlexp.envs.actions import as_taken, box_frame
 from rlexp.envs.make import time_limit
 from rlexp.envs.spaces import Spaces
-from rlexp.learn.demonstrations import load_demonstrations
+from rlexp.learn.demonstrations import load_demonstrations, one_hot
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import Batch
 from rlexp.seeds import derive
@@ -40,35 +41,31 @@ class Discriminator:
         assert config.algo.expert is not None
         self._algo, self._seed, self._spaces = config.algo, config.seed, spaces
         self._obs_normalizer = obs_normalizer
-        self._expert = expert = load_demonstrations(config.algo.expert, spaces)
-        terminated = expert.terminated
-        if terminated is None:
-            spec = gym.registry.get(config.env.id.rpartition(":")[2])
-            limit = time_limit(config.env, spec) or expert.lengths.max()
-            terminated = expert.lengths < limit
-        self._expert_ending_rate = terminated.sum() / len(expert.obs)
+        self._expert = load_demonstrations(config.algo.expert, spaces)
+        self._time_limit = time_limit(
+            config.env, gym.registry.get(config.env.id.rpartition(":")[2])
+        )
+        self._has_truncated = np.zeros(1, bool)
 
-        inputs = spaces.obs_size + (spaces.action_choices or spaces.action_size)
+        inputs = spaces.features + spaces.logits + spaces.continuous
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(derive(config.seed, "discriminator"))
+            torch.default_generator.manual_seed(derive(config.seed, "discriminator"))
             layers = [nn.Linear(inputs, WIDTH), nn.Tanh(), nn.Linear(WIDTH, WIDTH), nn.Tanh()]
             module = nn.Sequential(*layers, nn.Linear(WIDTH, 1), nn.Flatten(0))
-        first = {name: tensor.numpy() for name, tensor in module.state_dict().items()}
         self._network = network = FlatModule(module)
-        for name, view in network.named(network.weights).items():
-            view[...] = first[name]
         adam = Algo(optimizer="adam", optimizer_eps=1e-8, max_grad_norm=None)
         self._optimizer = Optimizer.of(adam, network.weights, network.gradient)
         Optimizer.of(adam, zeros(LANES), zeros(LANES)).step(0.0)  # Loads it before the clock runs.
         self._metrics: dict[str, float] = {}
 
     def fill(self, reward: Array, rollout: Rollout, batch: Batch) -> None:
-        action = self._spaces.as_taken(batch.action)
-        pairs = self._features(batch.obs, action)
+        action = as_taken(self._spaces, batch.action)
+        pairs = self._features(batch.inputs.obs[: len(action)].copy(), action)
         self._learn(pairs)
         with torch.no_grad():
             logits = self._network.module(pairs).numpy()
-        rates = self._expert_ending_rate, rollout.terminated.mean()
+        self._has_truncated |= rollout.truncated.any()
+        rates = self._expert_ending_rate(), rollout.terminated.mean()
         absorbing = math.log((rates[0] + _RARE) / (rates[1] + _RARE))
         # Scaled by 1 - γ, the absorbing state's whole discounted future is worth γ × its logit.
         gamma = self._algo.gamma
@@ -81,24 +78,34 @@ class Discriminator:
     def state(self) -> dict[str, Array]:
         named = self._network.named
         weights = {f"weights/{name}": view for name, view in named(self._network.weights).items()}
-        return weights | self._optimizer.state(named)
+        return weights | self._optimizer.state(named) | {"has_truncated": self._has_truncated}
+
+    def _expert_ending_rate(self) -> float:
+        """Where the file does not say, an episode terminated unless it reached the time limit.
+
+        An env that has none, and yet truncates, is taken to have cut the longest episodes.
+        """
+        terminated, lengths = self._expert.terminated, self._expert.lengths
+        if terminated is None:
+            unstated = lengths.max() if self._has_truncated[0] else math.inf
+            terminated = lengths < (self._time_limit or unstated)
+        return terminated.sum() / lengths.sum()
 
     def _features(self, obs: Array, action: Array) -> Tensor:
-        """A row for each normalised observation and the action that the env got."""
+        """A row for each raw observation, which is overwritten, and the action that the env got."""
         spaces = self._spaces
-        if spaces.action_choices:
-            action = action == np.arange(spaces.action_choices)
+        self._obs_normalizer.normalize(obs, obs)
+        if spaces.logits:
+            action = one_hot(action, spaces.choices)
         else:
-            centre, reach = spaces.action_frame()
+            centre, reach = box_frame(spaces.action)
             action = (action - centre) / reach
-        return torch.from_numpy(np.hstack([obs, action], dtype=np.float32))
+        return torch.from_numpy(np.hstack([obs[:, : spaces.features], action], dtype=np.float32))
 
     def _draw_expert(self, count: int, generator: np.random.Generator) -> Tensor:
         """With replacement, so that even a few pairs fill every minibatch."""
         drawn = generator.integers(len(self._expert.obs), size=count)
-        obs = self._expert.obs[drawn]
-        self._obs_normalizer.normalize(obs, obs)
-        return self._features(obs, self._expert.action[drawn])
+        return self._features(self._expert.obs[drawn], self._expert.action[drawn])
 
     def _learn(self, policy: Tensor) -> None:
         algo = self._algo

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rlexp.arrays import Array
-from rlexp.collect.policy import Policy, make_actor
+from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.collect.unroll import Stream
 from rlexp.config.schema import Config
@@ -31,7 +31,10 @@ class Evaluator:
     def __init__(
         self, config: Config, spaces: Spaces, policy: Policy, maker: EnvMaker, activity: Activity
     ) -> None:
-        self._config, self._spaces, self._policy = config, spaces, policy
+        # The policy is what is judged, so the env starts afresh and waits for each answer.
+        env = replace(config.env, stagger=0, latency_ms=0.0, jitter_ms=0.0, realtime_hz=None)
+        env = replace(env, life_loss_ends_episode=False, info_keys=())
+        self._config, self._spaces, self._policy = replace(config, env=env), spaces, policy
         self._maker, self._activity = maker, activity
 
     def __call__(self, update: int) -> dict[str, float]:
@@ -56,18 +59,14 @@ class Evaluator:
 
     def _play(self, copies: Copies, watch: Watcher | None) -> Array:
         config, limit = self._config, self._config.eval.max_episode_steps
-        key = derive(copies.key, "actions")
-        actor = make_actor(
-            self._policy, self._spaces, key, copies.numbers, config.eval.deterministic
-        )
         returns, lengths = np.zeros((2, len(copies.numbers)))
         running = np.ones(len(copies.numbers), bool)
-        # The policy is what is judged, so the env starts afresh and waits for each answer.
-        env = replace(config.env, stagger=0, latency_ms=0.0, jitter_ms=0.0, realtime_hz=None)
-        with open_batch(env, copies, self._activity, self._maker) as started:
+        with open_batch(config.env, self._spaces, copies, self._activity, self._maker) as started:
             if isinstance(started.envs, GymBatch):
                 started.envs.one_episode = True
-            stream = Stream(actor, started, self._spaces, min(_STEPS_AT_ONCE, limit), gamma=0.0)
+            steps = min(_STEPS_AT_ONCE, limit)
+            actor = config, self._spaces, self._policy
+            stream = Stream(*actor, started, steps, config.eval.deterministic)
             while running.any() and (left := limit - stream.steps_taken) > 0:
                 rollout = stream.collect(version=0)
                 ended = (rollout.terminated | rollout.truncated)[:left]

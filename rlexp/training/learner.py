@@ -1,18 +1,16 @@
 """Everything that is learned, and one update of it."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from rlexp.arrays import Array, allocate
-from rlexp.collect.policy import Policy, normalizes_obs
+from rlexp.arrays import Array, State, allocate, load_into, nest, within
+from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout, rollout_fields
 from rlexp.compiled import interpreted
 from rlexp.config.plan import BatchPlan
 from rlexp.config.resolve import with_values
 from rlexp.config.schema import Algo, Config
-from rlexp.engines.mlp import initial_weights
 from rlexp.engines.network import build_network, is_compiled
 from rlexp.engines.optimizer import Optimizer
 from rlexp.envs.spaces import Spaces
@@ -34,9 +32,8 @@ class Learner:
         algo, plan = config.algo, team.share
         self._config, self._team = config, team
         policy = Policy.blank(config, spaces)
-        first = initial_weights(config.network, spaces, derive(config.seed, "weights"))
-        for name, view in policy.network.named(policy.network.weights).items():
-            view[...] = first[name]
+        if team.version == 0:
+            policy.network.initialize(config, spaces)
         self.policy, self.optimizer = team.adopt(policy, _optimizer(algo, policy.network))
         network = self.policy.network
         self._rewards = reward_source(config, spaces, self.policy, team)
@@ -44,19 +41,16 @@ class Learner:
 
         self._anchor, self._old = Anchor.of(algo, spaces, plan.minibatch_size), network
         if self._anchor.previous_step or self._anchor.ewma:
-            self._old = build_network(config.engine, config.network, spaces)
+            self._old = build_network(config, spaces, policy.normalizer)
             self._old.weights[:] = network.weights
         self._coefficients = Coefficients.of(algo)
-        order, limit = np.arange(plan.samples_per_update), algo.target_kl or math.inf
-        tallies = blank_tally(), team.tally
-        self._epochs = Epochs(plan.epochs, plan.num_minibatches, limit, order, *tallies)
+        self._epochs = Epochs.of(algo, plan, team.tally)
         self._network = team.differentiator(network)
         self._descend = descend if is_compiled(self._network) else interpreted(descend)
 
         self._noise = GradientNoise(plan.steps_per_update, plan.num_envs)
         self._noise_period = _noise_period(config, plan) if team.rank == 0 else 0
-        self._normalizes_obs = normalizes_obs(config, spaces)
-        self._own_updates, self._lr = 0, algo.lr
+        self._own_updates, self._lr = team.updates, algo.lr
         self._news: dict[str, float] = {}
         self.mid_update = False  # Stays set if an update fails part of the way through.
 
@@ -68,7 +62,7 @@ class Learner:
         if self._noise_period and self._own_updates % self._noise_period == 0:
             self._measure_noise(batch, key)
         if algo.optimizer == "kfac":
-            self.optimizer.observe_policy(batch.obs, key)
+            self.optimizer.observe_policy(batch, key)
         if algo.lr_schedule == "linear":
             self._lr = algo.lr * (1.0 - team.spent)
 
@@ -78,36 +72,47 @@ class Learner:
         if algo.kl_penalty_target:
             self._adapt_penalty(kl / algo.kl_penalty_target)
         # Only now, so that the update saw observations just as the policy that acted did.
-        if self._normalizes_obs:
-            obs = rollout.obs[:-1].reshape(batch.obs.shape)
-            team.update_statistics(self.policy.normalizer, obs)
+        if self.policy.normalizer.affine.size:
+            team.update_statistics(self.policy.normalizer, batch.inputs.obs[: len(batch.action)])
         self.mid_update = False
 
     def take_metrics(self) -> dict[str, float]:
         """Of the updates since the last call."""
-        metrics, self._news = take_means(self._team.tally) | self._news, {}
+        metrics = take_means(self._team.tally, self._config.env.info_keys) | self._news
+        self._news = {}
         if self._config.algo.objective != "clip":
             del metrics["policy/clip_fraction"]
         fit = explained_variance(self.targets.value, self.targets.target)
         metrics |= {"value/explained_variance": fit, "optim/lr": self._lr}
         return metrics | self._rewards.metrics()
 
-    def state(self) -> dict[str, Array]:
+    def state(self) -> State:
         """All that learning changes, under names that both engines share."""
+        news = {name: np.array(value) for name, value in self._news.items()}
+        kl_coef = {"learner/kl_coef": np.array(self._coefficients.kl)}
+        return self._arrays() | kl_coef | nest("news", news)
+
+    def restore(self, state: State) -> None:
+        load_into(self._arrays(), state)
+        self._own_updates = self._team.updates
+        self._coefficients = self._coefficients._replace(kl=state["learner/kl_coef"].item())
+        self._news = {name: array.item() for name, array in within("news", state).items()}
+
+    def _arrays(self) -> State:
         named = self.policy.network.named
-        groups = {
-            "optimizer": self.optimizer.state(named),
-            "rewards": self._rewards.state(),
-            "old_policy": {} if self._old is self.policy.network else named(self._old.weights),
-            "learner": {
-                "kl_coef": np.array([self._coefficients.kl]),
-                "advantage_moments": self.targets.advantage_normalizer.moments,
-                "gradient_noise": self._noise.smoothed,
-            },
+        old = {} if self._old is self.policy.network else named(self._old.weights)
+        own = {
+            "advantage_moments": self.targets.advantage_normalizer.moments,
+            "gradient_noise": self._noise.smoothed,
+            "tally": self._team.tally,
         }
-        return policy_state(self.policy) | {
-            f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()
-        }
+        return (
+            policy_state(self.policy)
+            | nest("optimizer", self.optimizer.state(named))
+            | nest("rewards", self._rewards.state())
+            | nest("old_policy", old)
+            | nest("learner", own)
+        )
 
     def _adapt_penalty(self, kl_over_target: float) -> None:
         """As in Schulman et al. 2017, within bounds from which it can come back."""
@@ -144,10 +149,9 @@ def _noise_period(config: Config, plan: BatchPlan) -> int:
     return min(affordable_period(plan.samples_per_update, plan.epochs), plan.updates)
 
 
-def policy_state(policy: Policy) -> dict[str, Array]:
+def policy_state(policy: Policy) -> State:
     network, normalizer = policy
-    weights = {f"weights/{name}": view for name, view in network.named(network.weights).items()}
-    return weights | {
+    return nest("weights", network.named(network.weights)) | {
         "obs_normalizer/moments": normalizer.moments,
         "obs_normalizer/affine": normalizer.affine,
     }
@@ -155,11 +159,12 @@ def policy_state(policy: Policy) -> dict[str, Array]:
 
 def rehearse(config: Config, spaces: Spaces) -> None:
     """Run a throwaway update, so that nothing is compiled or loaded once the clock runs."""
-    team = Team(BatchPlan(num_envs=1, steps_per_update=2, num_minibatches=2, epochs=1, updates=1))
+    plan = BatchPlan(num_envs=1, steps_per_update=2, num_minibatches=2, epochs=1, updates=2)
+    team = Team(config, version=1, plan=plan)  # Past the first version, weights are not drawn.
     # The discriminator has no kernels of its own, and its demonstrations are slow to read.
     config = with_values(config, {"algo.reward": "env", "diagnostics.every": 1})
     learner = Learner(config, spaces, team)
-    rollout = Rollout(**allocate(rollout_fields(spaces, 2, 1)))
+    rollout = Rollout(**allocate(rollout_fields(config, spaces, 2, 1)))
     learner.update(learner.targets(rollout), rollout)
     team.end_update(rollout, dropped_steps=0)
     learner.take_metrics()

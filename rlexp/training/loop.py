@@ -19,9 +19,11 @@ class Recorder(Protocol):
 def train(
     team: Team, collector: Collector, learner: Learner, recorder: Recorder, interrupts: Interrupts
 ) -> None:
+    """Signals are held meanwhile, so that a run stops between updates and can be saved whole."""
     while team.begin_update():
-        rollout = collector.collect()
-        with interrupts, recorder.learning:  # An update is made whole or not at all.
+        with interrupts.when_overdue:
+            rollout = collector.collect()
+        with recorder.learning:
             batch = learner.targets(rollout)
             learner.update(batch, rollout)
             team.end_update(rollout, collector.dropped_steps)

@@ -5,14 +5,25 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from rlexp.arrays import State, nest
 from rlexp.collect.collector import Collector
 from rlexp.config.plan import BatchPlan
 from rlexp.config.schema import Config
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
+from rlexp.errors import RunFailure
+from rlexp.processes.signals import Interrupts
 from rlexp.record.metrics import MetricsFile
 from rlexp.record.writing import amend_summary
-from rlexp.training.checkpoint import save_checkpoint, weights_sha256
+from rlexp.training.checkpoint import (
+    COLLECTORS,
+    Checkpoint,
+    Progress,
+    save_checkpoint,
+    weights_sha256,
+)
 from rlexp.training.evaluation import Evaluator
 from rlexp.training.learner import Learner
 from rlexp.training.stopwatch import Stopwatch
@@ -26,10 +37,11 @@ _SUMMARY_SECONDS = 2.0
 class Milestones:
     """Up to so many points, evenly spaced over the budget and ending with it."""
 
-    def __init__(self, points: int, plan: BatchPlan) -> None:
+    def __init__(self, points: int, plan: BatchPlan, env_steps: int) -> None:
         updates = {-(-plan.updates * point // points) for point in range(1, points + 1)}
         # Dropped rollouts can leave the count between updates, and end a run short of its last.
         self._ahead = sorted(((u - 1) * plan.samples_per_update for u in updates), reverse=True)
+        self.reached(env_steps)
 
     def reached(self, env_steps: int) -> bool:
         """Whether a point has been passed since the last call."""
@@ -45,6 +57,7 @@ class Parts(NamedTuple):
     learner: Learner
     evaluator: Evaluator
     supervisor: Supervisor
+    interrupts: Interrupts
 
 
 class Monitor:
@@ -56,25 +69,32 @@ class Monitor:
         spaces: Spaces,
         folder: Path,
         parts: Parts,
+        start: Progress,
         show_progress: Callable[[float], None],
     ) -> None:
-        self._config, self._spaces, self._folder = config, spaces, folder
-        self._team, self._collector, self._learner, self._evaluate, self._supervisor = parts
-        self._show_progress = show_progress
-        self.training, self.learning, self._evaluating = Stopwatch(), Stopwatch(), Stopwatch()
-        self._evaluations = Milestones(config.eval.points, self._team.plan)
-        self._rows = Milestones(METRIC_ROWS, self._team.plan)
+        self._config, self._spaces, self._folder, self._parts = config, spaces, folder, parts
+        self._team, self._start, self._show_progress = parts.team, start, show_progress
+        self.training, self.learning, self._evaluating = map(
+            Stopwatch, (start.train_seconds, start.learn_seconds, start.eval_seconds)
+        )
+        self._evaluations = Milestones(config.eval.points, self._team.plan, self._reached())
+        self._rows = Milestones(METRIC_ROWS, self._team.plan, self._reached())
         self._file = MetricsFile(folder)
-        self._evaluation: dict[str, float] = {}
+        self._evaluation, self._row_to_evaluate = start.evaluation, start.row_to_evaluate
         self._weights_sha256: str | None = None
         self._saved_at = self._summarized_at = self._shown_at = monotonic()
+        self.between_updates = False  # Whether `record` was where the run stopped.
 
     def record(self) -> None:
-        # A3C's count moves by shares of an update, and only a whole one passes a milestone.
-        reached = self._team.updates * self._team.plan.samples_per_update + self._team.dropped_steps
-        evaluate = self._evaluations.reached(reached)
-        if self._rows.reached(reached) or evaluate:
-            self._write_row(evaluate)
+        self.between_updates = True
+        reached = self._reached()
+        if self._evaluations.reached(reached):
+            self._rows.reached(reached)
+            self._row_to_evaluate = self._row()
+        elif self._rows.reached(reached):
+            self._file.append(self._row())
+        if self._row_to_evaluate:
+            self._evaluate(self._row_to_evaluate)
         now = monotonic()
         if now - self._shown_at > _PROGRESS_SECONDS:
             self._shown_at = now
@@ -82,15 +102,24 @@ class Monitor:
             if now - self._summarized_at > _SUMMARY_SECONDS:
                 self._summarized_at = now
                 amend_summary(self._folder, **self.summary())
+        self._parts.interrupts.raise_pending()
         if now - self._saved_at > self._config.checkpoint_every_s:
-            with self._supervisor.frozen(), self.training.stopped():
-                self.save()
+            self.save()
+        self.between_updates = False
 
     def save(self) -> None:
-        state = {name: array.copy() for name, array in self._learner.state().items()}
-        save_checkpoint(self._folder, self._team.updates, state, self._spaces)
-        self._weights_sha256 = weights_sha256(state)
-        self._saved_at = monotonic()
+        """Between updates, with the clock running."""
+        collector = self._parts.collector
+        with self._parts.interrupts.when_overdue:
+            collector.settle()  # On the clock, since those rollouts will be learned from.
+        with self.training.stopped():
+            envs = nest(COLLECTORS, self._team.gather(collector.snapshot))
+            with self._parts.supervisor.frozen():
+                self._write_checkpoint(envs)
+
+    def save_weights(self) -> None:
+        """For a run that ends within a rollout, and so cannot go on from here."""
+        self._write_checkpoint({})
 
     def summary(self) -> dict[str, Any]:
         env_steps, seconds = self._team.env_steps, self.training.seconds
@@ -109,22 +138,52 @@ class Monitor:
     def close(self) -> None:
         self._file.close()
 
-    def _write_row(self, evaluate: bool) -> None:
-        row = {
+    def _reached(self) -> int:
+        # A3C's count moves by shares of an update, and only a whole one passes a milestone.
+        return self._team.updates * self._team.plan.samples_per_update + self._team.dropped_steps
+
+    def _totals(self) -> dict[str, float]:
+        totals = self._parts.collector.metrics()
+        if self._config.env.realtime_hz:
+            totals = totals | self._parts.supervisor.tick_counts()
+        return {name: self._start.totals.get(name, 0) + total for name, total in totals.items()}
+
+    def _row(self) -> dict[str, float]:
+        return {
             "env_steps": self._team.env_steps,
             "update": self._team.updates,
             "gradient_steps": self._team.gradient_steps,
             "train_seconds": self.training.seconds,
-            **self._learner.take_metrics(),
-            **self._collector.metrics(),
+            **self._parts.learner.take_metrics(),
+            **self._totals(),
             "time/learn": self.learning.seconds,
         }
-        if self._config.env.realtime_hz:
-            row |= self._supervisor.tick_counts()
-        try:
-            if evaluate:
-                with self._supervisor.frozen(), self.training.stopped(), self._evaluating:
-                    self._evaluation = self._evaluate(self._team.updates)
-                row |= self._evaluation
-        finally:
-            self._file.append(row)
+
+    def _evaluate(self, row: dict[str, float]) -> None:
+        """If this is cut short, the row goes into the checkpoint, and is finished on resuming."""
+        parts = self._parts
+        with parts.supervisor.frozen(), self.training.stopped(), self._evaluating:  # noqa: SIM117
+            with parts.interrupts.at_once:
+                self._evaluation = parts.evaluator(self._team.updates)
+        self._file.append(row | self._evaluation)
+        self._row_to_evaluate = None
+
+    def _write_checkpoint(self, envs: State) -> None:
+        state = {name: array.copy() for name, array in self._parts.learner.state().items()}
+        for name, array in state.items():
+            if not np.isfinite(array).all():
+                raise RunFailure(f"training diverged: {name} is not finite")
+        progress = Progress(
+            self._team.version,
+            self._team.dropped_steps,
+            train_seconds=self.training.seconds,
+            learn_seconds=self.learning.seconds,
+            eval_seconds=self._evaluating.seconds,
+            totals=self._totals(),
+            evaluation=self._evaluation,
+            metrics_bytes=self._file.sync(),
+            row_to_evaluate=self._row_to_evaluate,
+        )
+        save_checkpoint(self._folder, Checkpoint(state | envs, self._spaces, progress), bool(envs))
+        self._weights_sha256 = weights_sha256(state)
+        self._saved_at = monotonic()

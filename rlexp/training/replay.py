@@ -1,6 +1,7 @@
-"""Evaluating a saved policy, and keeping what it did as demonstrations."""
+"""Evaluating a saved policy, and keeping what it did as a video or as demonstrations."""
 
 from collections import defaultdict
+from contextlib import ExitStack, chdir
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,26 +9,43 @@ import numpy as np
 
 from rlexp.arrays import Array
 from rlexp.collect.rollout import Rollout
+from rlexp.config.resolve import with_values
+from rlexp.envs.actions import as_taken
 from rlexp.envs.make import EnvMaker
 from rlexp.envs.opening import probe_spaces
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
+from rlexp.envs.video import filming
 from rlexp.errors import Refusal
-from rlexp.learn.demonstrations import Demonstrations, save_demonstrations
+from rlexp.learn.demonstrations import Demonstrations, refuse_unless_plain, save_demonstrations
+from rlexp.record.reading import read_summary
 from rlexp.seeds import derive
 from rlexp.training.evaluation import Evaluator
 from rlexp.training.policy import restore
-from rlexp.training.threads import one_thread
+from rlexp.training.threads import limited_threads
 
 
-def evaluate_run(folder: Path, settings: dict[str, int], demos: Path | None) -> Array:
+def evaluate_run(
+    folder: Path, settings: dict[str, int], demos: Path | None, video: Path | None
+) -> Array:
     """As `Evaluator.play`, on episodes that the run never saw. `settings` replace its `eval.*`."""
     config, spaces, policy, _ = restore(folder)
     config = replace(config, eval=replace(config.eval, **settings))  # type: ignore[arg-type]
-    maker, recording = EnvMaker(config.env), _Recording()
-    with one_thread(config), Supervisor(config.env.timeout_s).running() as supervisor:
+    recording, home = _Recording(), read_summary(folder).get("provenance", {}).get("working_dir")
+    if demos:
+        refuse_unless_plain(spaces, "--demos")
+    video = video and video.absolute()
+    with ExitStack() as stack:
+        if home and Path(home).is_dir():  # Where the env's relative paths lead from.
+            stack.enter_context(chdir(home))
+        stack.enter_context(limited_threads(config))
+        supervisor = stack.enter_context(Supervisor(config.env.timeout_s).running())
+        maker = EnvMaker(config.env)
         if probe_spaces(maker, supervisor.activity) != spaces:
             raise Refusal(f"env.id={config.env.id} no longer has the spaces that {folder} saw.")
+        if video:
+            config = with_values(config, {"env.compiled": False})  # A twin cannot draw.
+            maker = stack.enter_context(filming(config.env, video))
         evaluator = Evaluator(config, spaces, policy, maker, supervisor.activity)
         played = evaluator.play(derive(config.seed, "replay"), recording.add if demos else None)
     if demos:
@@ -49,5 +67,5 @@ class _Recording:
         obs, action, reward, terminated = map(np.concatenate, zip(*pieces, strict=True))
         ends = terminated[lengths.cumsum() - 1]
         save_demonstrations(
-            path, Demonstrations(obs, spaces.as_taken(action), lengths, ends), reward, spaces
+            path, Demonstrations(obs, as_taken(spaces, action), lengths, ends), reward, spaces
         )

@@ -2,11 +2,13 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from rlexp.arrays import Array
 from rlexp.collect.policy import NORMALIZED_LIMIT, Policy
 from rlexp.collect.rollout import Rollout
 from rlexp.compiled import jit
-from rlexp.config.schema import Config
+from rlexp.config.schema import Config, Env
 from rlexp.envs.spaces import Spaces
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import Batch
@@ -27,14 +29,14 @@ def reward_source(config: Config, spaces: Spaces, policy: Policy, team: Team) ->
         from rlexp.training.discriminator import Discriminator  # It imports torch.
 
         return Discriminator(config, spaces, policy.normalizer)
-    return EnvReward(config.env.normalize_reward, team)
+    return EnvReward(config.env, team)
 
 
 class EnvReward:
-    """The env's own, if asked divided by the standard deviation of the discounted return."""
+    """The env's own, or its sign, or divided by the standard deviation of the discounted return."""
 
-    def __init__(self, normalize: bool, team: Team) -> None:
-        self._normalize, self._team = normalize, team
+    def __init__(self, config: Env, team: Team) -> None:
+        self._normalize, self._clip, self._team = config.normalize_reward, config.clip_reward, team
         self._returns = team.common("reward", Normalizer.fresh(1))
 
     def fill(self, reward: Array, rollout: Rollout, batch: Batch) -> None:
@@ -42,7 +44,7 @@ class EnvReward:
             self._team.update_statistics(self._returns, rollout.discounted_return.reshape(-1, 1))
             _scale(rollout.reward, self._returns.affine, reward)
         else:
-            reward[:] = rollout.reward
+            reward[:] = np.sign(rollout.reward) if self._clip else rollout.reward
 
     def metrics(self) -> dict[str, float]:
         return {}

@@ -12,8 +12,8 @@ from rlexp.processes.signals import handling
 class Stopwatch:
     """Runs within `with stopwatch:`."""
 
-    def __init__(self) -> None:
-        self._counted = 0.0
+    def __init__(self, counted: float = 0.0) -> None:
+        self._counted = counted
         self._since: float | None = None
 
     @property

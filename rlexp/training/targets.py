@@ -13,7 +13,7 @@ from rlexp.engines.network import POLICY, VALUE
 from rlexp.envs.spaces import Spaces
 from rlexp.learn.distribution import row_size, score
 from rlexp.learn.normalizer import Normalizer
-from rlexp.learn.objective import Batch
+from rlexp.learn.objective import Batch, Inputs
 from rlexp.learn.returns import Trajectories, estimate_returns
 from rlexp.training.anchor import Anchor, rebase
 from rlexp.training.rewards import RewardSource
@@ -30,10 +30,12 @@ class Targets:
         self._algo, self._policy, self._rewards, self._team = algo, policy, rewards, team
         self._anchor = Anchor.of(algo, spaces, minibatch_size=0)
         self.advantage_normalizer = Normalizer.fresh(1, epsilon=1e-16)
-        # Rows for every step, for the state after the last, and for each final observation.
-        samples = plan.samples_per_update
-        self._inputs = zeros(2 * samples + plan.num_envs, spaces.obs_size)
-        self._outputs = zeros(len(self._inputs), row_size(spaces))
+        # Rows for every step, and for the state after the last.
+        samples, copies = plan.samples_per_update, plan.num_envs
+        self._all_rows, self._place = np.arange(samples + copies), np.zeros(0, np.int64)
+        self._outputs, self._final_outputs = (
+            zeros(rows, row_size(spaces)) for rows in (samples + copies, samples)
+        )
         self._reward, self.value, self._next_value, self._ratio, self._advantage, self.target = (
             zeros(plan.steps_per_update, plan.num_envs) for _ in range(6)
         )
@@ -46,9 +48,12 @@ class Targets:
     def __call__(self, rollout: Rollout) -> Batch:
         algo, samples = self._algo, len(self._rows)
         corrected, rebased = algo.correction == "vtrace", algo.old_policy not in (None, "behaviour")
-        behaviour = rollout.log_prob.reshape(samples)
+        behaviour, rows = rollout.log_prob.reshape(samples), len(self._all_rows)
+        if algo.sequence_length:
+            self._place = _places(rollout, algo.sequence_length)
+        obs, memory = rollout.obs, rollout.memory
         batch = Batch(
-            self._inputs[:samples],
+            Inputs(obs.reshape(rows, -1), memory.reshape(rows, memory.shape[2]), self._place),
             rollout.action.reshape(samples, -1),
             behaviour,
             self._old_log_prob if rebased else behaviour,
@@ -57,11 +62,13 @@ class Targets:
             self.target.reshape(samples),
         )
 
-        rows = _gather_obs(rollout.obs, rollout.final_obs, rollout.truncated, self._inputs)
-        inputs, outputs = self._inputs[:rows], self._outputs[:rows]
-        self._policy.normalizer.normalize(inputs, inputs)
-        self._policy.network.predict(inputs, outputs, VALUE + POLICY * (corrected or rebased))
-        _scatter_values(outputs, rollout.truncated, self.value, self._next_value)
+        outputs, wanted = self._outputs, VALUE + POLICY * (corrected or rebased)
+        self._policy.network.predict(batch.inputs, self._all_rows, outputs, wanted)
+        if 1 in rollout.truncated.tobytes():
+            self._value_final_obs(rollout)
+        _spread_values(
+            outputs, self._final_outputs, rollout.truncated, self.value, self._next_value
+        )
         if corrected:
             _capped_ratios(self._anchor, outputs, batch, self._ratio.reshape(samples))
         if rebased:
@@ -75,6 +82,13 @@ class Targets:
             self._normalize_advantages(algo.advantage_span)
         return batch
 
+    def _value_final_obs(self, rollout: Rollout) -> None:
+        obs, memory = rollout.final_obs[rollout.truncated], rollout.final_memory[rollout.truncated]
+        rows = self._rows[: len(obs)]
+        self._policy.network.predict(
+            Inputs(obs, memory, 2 * rows), rows, self._final_outputs, VALUE
+        )
+
     def _normalize_advantages(self, span: float) -> None:
         """By a moving average over about `span` updates; a span of 1 is this batch alone."""
         normalizer, column = self.advantage_normalizer, self._advantage.reshape(-1, 1)
@@ -84,32 +98,27 @@ class Targets:
             normalizer.normalize(column, column)
 
 
-@jit
-def _gather_obs(obs: Array, final_obs: Array, truncated: Array, rows: Array) -> int:
-    """List every observation and then each truncated step's final one. Returns how many."""
-    steps, copies, size = final_obs.shape
-    count = (steps + 1) * copies
-    for t in range(steps + 1):
-        for n in range(copies):
-            for j in range(size):
-                rows[t * copies + n, j] = obs[t, n, j]
-            if t < steps and truncated[t, n]:
-                for j in range(size):
-                    rows[count, j] = final_obs[t, n, j]
-                count += 1
-    return count
+def _places(rollout: Rollout, sequence_length: int) -> Array:
+    """See `Inputs.place`. A sequence ends with its episode, and at each multiple of its length."""
+    begins = np.ones(rollout.obs.shape[:2], bool)
+    begins[1:] = rollout.terminated | rollout.truncated
+    begins[::sequence_length] = True
+    return (1 + begins.T).cumsum().reshape(begins.T.shape).T.ravel()
 
 
 @jit
-def _scatter_values(outputs: Array, truncated: Array, value: Array, next_value: Array) -> None:
-    """The way back from `_gather_obs`."""
+def _spread_values(
+    outputs: Array, final_outputs: Array, truncated: Array, value: Array, next_value: Array
+) -> None:
     steps, copies = truncated.shape
-    final = (steps + 1) * copies
+    final = 0
     for t in range(steps):
         for n in range(copies):
             value[t, n] = outputs[t * copies + n, 0]
-            next_value[t, n] = outputs[final if truncated[t, n] else (t + 1) * copies + n, 0]
-            final += truncated[t, n]
+            next_value[t, n] = outputs[(t + 1) * copies + n, 0]
+            if truncated[t, n]:
+                next_value[t, n] = final_outputs[final, 0]
+                final += 1
 
 
 @jit

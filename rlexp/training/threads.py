@@ -9,13 +9,13 @@ from rlexp.config.schema import Config
 
 
 @contextmanager
-def one_thread(config: Config) -> Iterator[None]:
-    """A process keeps to one core, so that timings mean the same in a sweep and alone."""
+def limited_threads(config: Config) -> Iterator[None]:
+    """A process keeps to `threads` cores, so that timings mean the same in a sweep and alone."""
     with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(config.threads))
         if config.engine == "torch" or config.algo.reward == "discriminator":
             import torch
 
             stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        stack.enter_context(threadpool_limits(1))
+            torch.set_num_threads(config.threads)
         yield

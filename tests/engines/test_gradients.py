@@ -1,18 +1,24 @@
 """Both engines against autograd on the losses as textbooks write them, in float64."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ENGINES
+from torch.distributions import Categorical, Normal
 
 from rlexp.arrays import zeros
-from rlexp.config.schema import Algo, Network
+from rlexp.config.schema import Algo, Config, Network
 from rlexp.engines.network import POLICY, VALUE, build_network
 from rlexp.engines.optimizer import Optimizer
 from rlexp.envs.spaces import Spaces
-from rlexp.learn.objective import MEASURES, Batch, Coefficients
+from rlexp.learn.normalizer import Normalizer
+from rlexp.learn.objective import MEASURES, Batch, Coefficients, Inputs
 
 networks = st.builds(
     Network,
@@ -22,19 +28,37 @@ networks = st.builds(
 )
 
 
-def spaces_of(obs_size, actions, discrete):
-    action = ((), actions, 0, "int64") if discrete else ((actions,), 0, 0, "float32")
-    return Spaces((obs_size,), 0, 0, *action, (), ())
+actions = st.one_of(
+    st.integers(1, 6).map(Discrete),
+    st.integers(1, 6).map(lambda size: Box(-1, 1, (size,))),
+    st.just(MultiDiscrete([3, 1, 4])),
+    st.just(MultiBinary(3)),
+    st.just(Tuple([Box(-1, 1, (2,)), Discrete(3)])),
+)
+
+
+def spaces_of(obs_size, action, masked=False):
+    env = SimpleNamespace(observation_space=Box(-9, 9, (obs_size,)), action_space=action)
+    return Spaces.of(env, masked and not isinstance(action, Box))
+
+
+def build(engine, config, spaces):
+    config = Config(engine=engine, device="cpu", network=replace(config, memory=None))
+    return build_network(config, spaces, Normalizer.fresh(0))
+
+
+def inputs_of(obs):
+    return Inputs(obs, zeros(len(obs), 0), np.zeros(0, np.int64))
 
 
 def randomized(engine, config, spaces, seed):
-    network, generator = build_network(engine, config, spaces), np.random.default_rng(seed)
+    network, generator = build(engine, config, spaces), np.random.default_rng(seed)
     for _, view in sorted(network.named(network.weights).items()):
         view[...] = generator.normal(size=view.shape) / np.sqrt(view.shape[-1] + 3)
     return network
 
 
-def textbook_forward(weights, config, obs):
+def textbook_forward(weights, config, spaces, obs, mask):
     def tower(name):
         x = obs
         for index in range(len(config.hidden) + 1):
@@ -43,10 +67,13 @@ def textbook_forward(weights, config, obs):
         return x
 
     out = tower("shared") if config.shared else torch.cat([tower("critic"), tower("actor")], 1)
-    if "log_std" not in weights:
-        return torch.distributions.Categorical(logits=out[:, 1:]), out[:, 0]
-    normal = torch.distributions.Normal(out[:, 1:], weights["log_std"].exp())
-    return torch.distributions.Independent(normal, 1), out[:, 0]
+    logits, means = out[:, 1:].split([spaces.logits, spaces.continuous], dim=1)
+    if spaces.masked:
+        logits = logits.masked_fill(mask == 0, -torch.inf)
+    groups = logits.split(spaces.choices.tolist(), dim=1) if spaces.logits else []
+    parts = [Categorical(logits=each) for each in groups]
+    parts += [Normal(means[:, j], weights["log_std"][j].exp()) for j in range(spaces.continuous)]
+    return parts, out[:, 0]
 
 
 def textbook_policy_loss(algo, log_prob, old_log_prob, weight, advantage):
@@ -61,27 +88,32 @@ def textbook_policy_loss(algo, log_prob, old_log_prob, weight, advantage):
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("objective", ["clip", "kl_penalty", "policy_gradient"])
-@given(networks, st.integers(1, 40), st.integers(1, 6), st.booleans(), st.integers(1, 150))
-def test_gradients_equal_autograds(engine, objective, config, obs_size, actions, discrete, count):
+@given(networks, st.integers(1, 40), actions, st.booleans(), st.integers(1, 150))
+def test_gradients_equal_autograds(engine, objective, config, obs_size, action, masked, count):
     own = {"clip": None, "kl_coef": 1.7} if objective == "kl_penalty" else {"kl_coef": None}
     algo = Algo(objective=objective, **own, entropy_coef=0.3, value_coef=0.7)
-    network = randomized(engine, config, spaces_of(obs_size, actions, discrete), count)
+    spaces = spaces_of(obs_size, action, masked)
+    network = randomized(engine, config, spaces, count)
     weights = {
         name: torch.tensor(view.copy(), dtype=torch.float64, requires_grad=True)
         for name, view in network.named(network.weights).items()
     }
     torch.manual_seed(count)
     obs = torch.randn(count, obs_size).double()
-    distribution, value = textbook_forward(weights, config, obs)
-    action = distribution.sample()
-    log_prob, entropy = distribution.log_prob(action), distribution.entropy().mean()
+    mask = torch.randint(2, (count, spaces.logits * spaces.masked)).double()
+    mask[:, spaces.choices.cumsum()[: mask.shape[1]] - 1] = 1
+    parts, value = textbook_forward(weights, config, spaces, obs, mask)
+    action = torch.stack([part.sample() for part in parts], dim=1)
+    log_prob = sum(part.log_prob(column) for part, column in zip(parts, action.T, strict=True))
+    entropy = sum(part.entropy() for part in parts).mean()
     noise, advantage, target = torch.randn(3, count).double()
     fixed = log_prob.detach() + 0.3 * noise, torch.rand(count).double(), advantage
     policy_loss, value_loss = textbook_policy_loss(algo, log_prob, *fixed), (value - target) ** 2
     (policy_loss + 0.7 * value_loss.mean() - 0.3 * entropy).backward()
 
-    fields = obs, action.reshape(count, -1), noise, *fixed, target
-    batch, measures = Batch(*(field.float().numpy() for field in fields)), np.zeros(len(MEASURES))
+    fields = torch.cat([obs, mask], dim=1), action, noise, *fixed, target
+    rows, *fields = (field.float().numpy() for field in fields)
+    batch, measures = Batch(inputs_of(rows), *fields), np.zeros(len(MEASURES))
     network.differentiate(batch, np.arange(count)[::-1].copy(), Coefficients.of(algo), measures)
 
     views = network.named(network.gradient)
@@ -94,22 +126,22 @@ def test_gradients_equal_autograds(engine, objective, config, obs_size, actions,
 
 @given(networks, st.integers(2, 150))
 def test_a_fused_output_does_not_depend_on_the_rest_of_the_batch(config, count):
-    network = randomized("fused", config, spaces_of(5, 3, discrete=True), count)
+    network = randomized("fused", config, spaces_of(5, Discrete(3)), count)
     obs = np.random.default_rng(count).normal(size=(count, 5)).astype(np.float32)
     together, alone = zeros(count, 4), zeros(count, 4)
-    network.predict(obs, together, POLICY + VALUE)
+    network.predict(inputs_of(obs), np.arange(count), together, POLICY + VALUE)
     for i in range(count):
-        network.predict(obs[i : i + 1], alone[i : i + 1], POLICY + VALUE)
+        network.predict(inputs_of(obs), np.array([i]), alone[i : i + 1], POLICY + VALUE)
     assert (together == alone).all()
 
 
 def test_the_fused_tanh_is_right_to_rounding():
-    network = build_network("fused", Network(hidden=(1,)), spaces_of(1, 1, discrete=True))
+    network = build("fused", Network(hidden=(1,)), spaces_of(1, Discrete(1)))
     for name in ("critic.0.weight", "critic.1.weight"):
         network.named(network.weights)[name][...] = 1
     x = np.r_[np.linspace(-12, 12, 100_001), 1e30, -1e30, np.nan].astype(np.float32)
     outputs = zeros(len(x), 2)
-    network.predict(x.reshape(-1, 1), outputs, VALUE)
+    network.predict(inputs_of(x.reshape(-1, 1)), np.arange(len(x)), outputs, VALUE)
     np.testing.assert_allclose(outputs[:, 0], np.tanh(x.astype(float)), rtol=5e-7)
 
 

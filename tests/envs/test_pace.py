@@ -74,7 +74,7 @@ def test_staggered_copies_are_spread_over_the_episode_and_log_only_whole_ones(ba
     with parts(*toy("Counter", n=8), "env.stagger=8", f"backend={backend}", *shape(4, 16)) as run:
         rollout = run.collect()
     assert rollout.obs[0, :, 0].tolist() == [6, 4, 2, 0]
-    assert rollout.episodes.T.tolist() == [[1, 8, 8]] * 4
+    assert rollout.totals.T.tolist() == [[1, 8, 8]] * 4
 
 
 def test_staggering_spans_the_time_limit_alike_on_every_backend():

@@ -25,8 +25,8 @@ def pump(env, obs, generator):
 def test_a_twin_agrees_with_gymnasium_step_for_step(env_id):
     env, generator = gym.make(env_id), np.random.default_rng(0)
     twin = twin_batch(Env(id=env_id), key=0, numbers=range(1))
-    step = allocate(step_fields(Spaces.of(env), 1))
-    twin.reset(step["obs"])
+    step = allocate(step_fields(Env(), Spaces.of(env), 1))
+    twin.reset(step["obs"], 0)
     env.action_space.seed(0)
     obs, ends = env.reset(seed=0)[0], 0
     for _ in range(3000):
@@ -51,7 +51,7 @@ def test_a_twin_starts_where_gymnasium_does(env_id):
     env = gym.make(env_id)
     theirs = np.array([env.reset(seed=seed)[0] for seed in range(1000)])
     ours = np.zeros_like(theirs)
-    twin_batch(Env(id=env_id), key=0, numbers=range(1000)).reset(ours)
+    twin_batch(Env(id=env_id), key=0, numbers=range(1000)).reset(ours, 0)
     assert kstest(ours, theirs, method="asymp").pvalue.min() > 1e-3
 
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from support import ENGINES, shape, toy, train, untimed
+from support import ENGINES, learned, shape, toy, train, untimed
 
 import rlexp
-from rlexp.training.checkpoint import load_checkpoint
 
 SMALL = shape(5, 60, updates=6)
 ENVS = {
@@ -19,7 +18,7 @@ def assert_identical(first, second):
 
 
 def assert_close(first, second):
-    (ours, _), (theirs, _) = load_checkpoint(first.dir), load_checkpoint(second.dir)
+    ours, theirs = learned(first.dir), learned(second.dir)
     assert ours.keys() == theirs.keys()
     for name in ours:
         np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-3, atol=2e-5, err_msg=name)

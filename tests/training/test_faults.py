@@ -37,7 +37,7 @@ def failure(backend, fault, at=7, *extra):
 )
 def test_bad_data_is_reported_with_the_copy_the_step_and_the_field(backend, fault, cause):
     assert failure(backend, fault).startswith(f"env copy 2, at its step 7: {cause}")
-    state, _ = load_checkpoint(Path("run"))
+    state = load_checkpoint(Path("run")).state
     assert all(np.isfinite(array).all() for array in state.values())
 
 

@@ -41,7 +41,7 @@ def test_a_discrete_spaces_offset_is_respected(where):
 def test_a_reloaded_normaliser_is_whole_and_frozen(where):
     overrides = *toy("Alternating", n=4), "env.normalize_obs=true", "network.hidden=[]"
     run = train(*overrides, where, *shape(2, 4, updates=3))
-    policy, (state, _) = rlexp.load_policy(run.dir), load_checkpoint(run.dir)
+    policy, state = rlexp.load_policy(run.dir), load_checkpoint(run.dir).state
     value_of_2 = 2.0 * state["weights/critic.0.weight"].item() + state["weights/critic.0.bias"][0]
     for _ in range(1000):
         policy.act([104.0])

@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64
 
-from rlexp.arrays import Array, zeros
+from rlexp.arrays import Array, load_into, zeros
 from rlexp.compiled import inner, jit
-from rlexp.config.schema import Network
+from rlexp.config.schema import Config, Network
 from rlexp.engines.fused.kernels import activate, dot, product, through_activation, transpose
 from rlexp.engines.fused.layout import BLOCK, lay_out, name_layers
-from rlexp.engines.mlp import towers
+from rlexp.engines.mlp import initial_weights, towers
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.simd import padded
 from rlexp.envs.spaces import Spaces
-from rlexp.learn.distribution import chain, row_size, score
-from rlexp.learn.objective import Batch, Coefficients, Terms, objective
+from rlexp.learn.distribution import FORBIDDEN, chain, row_size, score
+from rlexp.learn.normalizer import Normalizer, normalize_row
+from rlexp.learn.objective import Batch, Coefficients, Inputs, Terms, objective
+from rlexp.seeds import derive
 
 # Numba would compile `product` again for each literal among its arguments.
 _ZERO: Any = np.int64(0)
@@ -30,11 +32,14 @@ class FusedNetwork(NamedTuple):
     gradient: Array
     layers: Array
     relu: bool
-    choices: int
+    choices: Array
+    affine: Array  # The normaliser's.
+    limit: float
     log_std: int  # Offset among the weights.
-    log_stds: int  # How many; 0 for Discrete actions.
+    log_stds: int  # How many; 0 unless actions are continuous.
     transposed: Array  # The inner layers' matrices, for the backward pass.
     zero_row: Array
+    masks: Array  # [BLOCK, logits], or no columns if the env gives none.
     activations: Array  # [2, ·]: a block's activations, and the loss's slopes in them.
     outputs: Array  # [2, BLOCK, row size]: the same for its outputs.
 
@@ -45,13 +50,25 @@ class FusedNetwork(NamedTuple):
     def over(self, weights: Array) -> "FusedNetwork":
         return self._replace(weights=weights)
 
+    def initialize(self, config: Config, spaces: Spaces) -> None:
+        first = initial_weights(config.network, spaces, derive(config.seed, "weights"))
+        load_into(self.named(self.weights), first)
+
     @jit
-    def predict(self, obs: Array, outputs: Array, wanted: int) -> None:
+    def respond(self, obs: Array, memory: Array, outputs: Array) -> None:
         for first in range(0, len(obs), BLOCK):
             count = min(BLOCK, len(obs) - first)
             for i in range(count):
                 _put_obs(self, i, obs[first + i])
-            _forward(self, outputs[first : first + count], wanted)
+            _forward(self, outputs[first : first + count], int64(POLICY))
+
+    @jit
+    def predict(self, inputs: Inputs, rows: Array, outputs: Array, wanted: int) -> None:
+        for first in range(0, len(rows), BLOCK):
+            block = rows[first : first + BLOCK]
+            for i in range(len(block)):
+                _put_obs(self, i, inputs.obs[block[i]])
+            _forward(self, outputs[first : first + len(block)], wanted)
 
     @jit
     def differentiate(
@@ -66,7 +83,7 @@ class FusedNetwork(NamedTuple):
         for first in range(0, len(rows), BLOCK):
             block = rows[first : first + BLOCK]
             for i in range(len(block)):
-                _put_obs(self, i, batch.obs[block[i]])
+                _put_obs(self, i, batch.inputs.obs[block[i]])
             _forward(self, self.outputs[0][: len(block)], int64(POLICY + VALUE))
             _output_slopes(self, batch, block, coefficients, 1.0 / len(rows), measures)
             _backward(self, len(block))
@@ -75,8 +92,12 @@ class FusedNetwork(NamedTuple):
 @inner
 def _put_obs(network: FusedNetwork, i: int, obs: Array) -> None:
     row = network.activations[0][i * network.layers[0].in_width :]
-    for j in range(len(obs)):
+    features = network.layers[0].inputs
+    normalize_row(network.affine, network.limit, obs, row)
+    for j in range(network.affine.shape[1], features):
         row[j] = obs[j]
+    for k in range(network.masks.shape[1]):
+        network.masks[i, k] = obs[features + k]
 
 
 @inner
@@ -99,7 +120,11 @@ def _forward(network: FusedNetwork, outputs: Array, wanted: int) -> None:
                     outputs[i, column + k] = bias[k] + dot(x, i * width, matrix, k * width, width)
     for j in range(network.log_stds):
         for i in range(count):
-            outputs[i, 1 + network.log_stds + j] = network.weights[network.log_std + j]
+            outputs[i, j - network.log_stds] = network.weights[network.log_std + j]
+    for k in range(network.masks.shape[1]):
+        for i in range(count):
+            if not network.masks[i, k]:
+                outputs[i, 1 + k] = FORBIDDEN
 
 
 @inner
@@ -119,7 +144,7 @@ def _output_slopes(
         terms = Terms(log_prob, log_ratio, math.exp(log_ratio), entropy, np.float64(row[0]), *fixed)
         slopes, measured = objective(terms, coefficients)
         policy_slopes = (share * slopes.log_prob, share * slopes.entropy)
-        chain(network.choices, row, batch.action[at], work, (log_prob, entropy), policy_slopes)
+        chain(network.choices, row, batch.action[at], work, policy_slopes)
         work[0] = share * slopes.value
         for k in range(len(measured)):
             measures[k] += measured[k]
@@ -151,7 +176,7 @@ def _backward(network: FusedNetwork, count: int) -> None:
             shape = (count, layer.outputs, width)
             product((y_slopes, step, _ONE), matrix, nothing, x_slopes, shape)
     log_std_gradient = network.gradient[network.log_std :][: network.log_stds]
-    _add_columns(output_slopes[:count], 1 + network.log_stds, log_std_gradient)
+    _add_columns(output_slopes[:count], row - network.log_stds, log_std_gradient)
 
 
 @inner
@@ -163,20 +188,22 @@ def _add_columns(matrix: Array, first: int, sums: Array) -> None:
         sums[k] = column_sum
 
 
-def fused_network(config: Network, spaces: Spaces) -> FusedNetwork:
+def fused_network(config: Network, spaces: Spaces, normalizer: Normalizer) -> FusedNetwork:
     layers, log_std, activations = lay_out(towers(config, spaces))
-    log_stds = 0 if spaces.action_choices else spaces.action_size
-    size = log_std + padded(log_stds)
+    size = log_std + padded(spaces.continuous)
     return FusedNetwork(
         weights=zeros(size),
         gradient=zeros(size),
         layers=layers,
         relu=config.activation == "relu",
-        choices=spaces.action_choices,
+        choices=spaces.choices,
+        affine=normalizer.affine,
+        limit=normalizer.limit,
         log_std=log_std,
-        log_stds=log_stds,
+        log_stds=spaces.continuous,
         transposed=zeros(size),
         zero_row=zeros(layers["in_width"].max()),
+        masks=zeros(BLOCK, spaces.masked * spaces.logits),
         activations=zeros(2, activations),
         outputs=zeros(2, BLOCK, row_size(spaces)),
     )

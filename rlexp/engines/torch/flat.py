@@ -1,6 +1,10 @@
-"""A torch module whose parameters and gradient are views of flat NumPy arrays."""
+"""A torch module whose parameters and gradient are flat NumPy arrays.
 
-from typing import Self
+On the CPU its parameters are views of `weights`. On another device they are views of a copy, so
+that optimisers, topologies and checkpoints work on the same arrays wherever the module runs.
+"""
+
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -10,15 +14,22 @@ from rlexp.engines.simd import padded
 
 
 class FlatModule:
-    def __init__(self, module: nn.Module) -> None:
-        self.module = module
-        self._parameters = dict(module.named_parameters())
+    def __init__(self, module: nn.Module, device: str = "cpu") -> None:
+        self.module, self.device = module.to(device), torch.device(device)
+        self._is_copy = device != "cpu"
+        self._parameters = {
+            name: each for name, each in module.named_parameters() if each.requires_grad
+        }
         size = sum(padded(parameter.numel()) for parameter in self._parameters.values())
         self.gradient = zeros(size)
-        self._gradients = list(self.named(self.gradient).values())
+        self._gradient = self.on_device(self.gradient)
+        self._gradients = list(self.named(self._gradient).values())
+        first = [parameter.detach() for parameter in self._parameters.values()]
         self.over(zeros(size))
+        torch._foreach_copy_(list(self.named(self._weights).values()), first)
+        self._download(self._weights, self.weights)
 
-    def named(self, flat: Array) -> dict[str, Array]:
+    def named(self, flat: Any) -> dict[str, Any]:
         views, offset = {}, 0
         for name, parameter in self._parameters.items():
             views[name] = flat[offset : offset + parameter.numel()].reshape(parameter.shape)
@@ -26,13 +37,29 @@ class FlatModule:
         return views
 
     def over(self, weights: Array) -> Self:
-        self.weights = weights
-        for name, view in self.named(weights).items():
-            self._parameters[name].data = torch.from_numpy(view)
+        self.weights, self._weights = weights, self.on_device(weights)
+        for name, view in self.named(self._weights).items():
+            self._parameters[name].data = view
         return self
 
-    def backward(self, outputs: list[Tensor], slopes: list[Tensor] | None = None) -> None:
-        """Set `gradient`."""
-        gradients = torch.autograd.grad(outputs, list(self._parameters.values()), slopes)
-        for view, gradient in zip(self._gradients, gradients, strict=True):
-            view[...] = gradient.numpy()
+    def on_device(self, array: Array) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor.to(self.device, copy=True) if self._is_copy else tensor
+
+    def upload(self) -> None:
+        """Bring the module up to date with `weights`."""
+        if self._is_copy:
+            self._weights.copy_(torch.from_numpy(self.weights))
+
+    def backward(
+        self, outputs: list[Tensor], slopes: list[Tensor] | None = None, add: bool = False
+    ) -> None:
+        """Set `gradient`, or add to it."""
+        parameters = list(self._parameters.values())
+        gradients = torch.autograd.grad(outputs, parameters, slopes, materialize_grads=True)
+        (torch._foreach_add_ if add else torch._foreach_copy_)(self._gradients, gradients)
+        self._download(self._gradient, self.gradient)
+
+    def _download(self, tensor: Tensor, array: Array) -> None:
+        if self._is_copy:
+            array[...] = tensor.numpy(force=True)

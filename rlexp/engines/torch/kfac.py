@@ -18,6 +18,7 @@ from rlexp.config.schema import Algo
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.torch.network import TorchNetwork
 from rlexp.errors import RunFailure
+from rlexp.learn.objective import Batch
 
 MOMENTUM = 0.9
 FACTOR_DECAY = 0.99
@@ -42,8 +43,8 @@ class Block:
             inputs = nn.functional.unfold(inputs, *geometry).transpose(1, 2).flatten(0, 1)
             slopes = slopes.flatten(2).transpose(1, 2).flatten(0, 1)
         inputs = nn.functional.pad(inputs, (0, 1), value=1.0)
-        self.factors[0].addmm_(inputs.T, inputs, beta=decay, alpha=(1 - decay) / len(inputs))
-        self.factors[1].addmm_(slopes.T, slopes, beta=decay, alpha=(1 - decay) / samples)
+        self.factors[0].lerp_((inputs.T @ inputs).cpu() / len(inputs), 1 - decay)
+        self.factors[1].lerp_((slopes.T @ slopes).cpu() / samples, 1 - decay)
 
     def refresh(self) -> None:
         # In float32 the solver fails now and then on factors that are nearly singular.
@@ -94,8 +95,8 @@ class Kfac:
         for block, its_inputs, its_slopes in zip(self.blocks.values(), inputs, slopes, strict=True):
             block.observe(its_inputs, its_slopes, FACTOR_DECAY if self.steps[0] else 0.0)
 
-    def observe_policy(self, obs: Array, seed: int) -> None:
-        self.observe(lambda: _sampled_log_likelihood(self._network, obs, seed))
+    def observe_policy(self, batch: Batch, seed: int) -> None:
+        self.observe(lambda: _sampled_log_likelihood(self._network, batch, seed))
 
     def step(self, lr: float) -> float:
         """Returns the gradient's norm."""
@@ -130,15 +131,12 @@ class Kfac:
                 yield f"{part}/{name}", tensor.numpy()
 
 
-def _sampled_log_likelihood(network: TorchNetwork, obs: Array, seed: int) -> Tensor:
+def _sampled_log_likelihood(network: TorchNetwork, batch: Batch, seed: int) -> Tensor:
     """Of actions drawn afresh, and of value targets drawn with unit variance around the values."""
-    generator = torch.Generator().manual_seed(seed)
-    policy, value = network.module.forward(torch.from_numpy(obs), POLICY + VALUE)
-    with torch.no_grad():
-        if network.discrete:
-            action = torch.multinomial(policy.softmax(dim=1), 1, generator=generator)
-        else:
-            mean, log_std = policy.chunk(2, dim=1)
-            action = torch.normal(mean, log_std.exp(), generator=generator)
-        target = value + torch.randn(value.shape, generator=generator)
-    return network.score(policy, action)[0].sum() - 0.5 * (value - target).square().sum()
+    generator = torch.Generator(network.device).manual_seed(seed)
+    network.upload()
+    policy, value = network.forward(batch.inputs, np.arange(len(batch.action)), POLICY + VALUE)
+    action = network.distribution.draw(policy, generator)
+    target = value.detach() + torch.randn(value.shape, generator=generator, device=network.device)
+    log_prob, _ = network.distribution.score(policy, action)
+    return log_prob.sum() - 0.5 * (value - target).square().sum()

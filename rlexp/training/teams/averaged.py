@@ -4,30 +4,34 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State, nest, within
 from rlexp.collect.rollout import Rollout
-from rlexp.config.plan import BatchPlan
+from rlexp.config.schema import Config
 from rlexp.engines.network import Network
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import Batch, Coefficients
-from rlexp.training.tally import EPISODES, LENGTHS, SIZE
-from rlexp.training.teams.team import LostMember, Team
+from rlexp.training.checkpoint import COLLECTORS
+from rlexp.training.tally import TOTALS
+from rlexp.training.teams.team import LostMember, Restore, Team
 
 # Hung envs are the supervisor's business, and an evaluation may take any time.
 _PATIENCE = timedelta(days=7)
 
 
 class AveragedTeam(Team):
-    def __init__(self, plan: BatchPlan, rank: int, size: int, meet: Callable[[], str]) -> None:
+    def __init__(
+        self, config: Config, place: tuple[int, int], version: int, meet: Callable[[], str]
+    ) -> None:
         """`meet` waits until the others are ready, and gives torch's URL of the meeting place."""
-        super().__init__(plan, rank, size)
+        super().__init__(config, place, version)
         self._meet = meet
-        self._nothing = np.zeros(1)
+        self._snapshot: Callable[[], State] = dict
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -37,7 +41,52 @@ class AveragedTeam(Team):
             if torch.distributed.is_initialized():
                 torch.distributed.destroy_process_group()
 
-    def assemble(self) -> None:
+    def assemble(self, state: State, restore: Restore) -> None:
+        self._connect()
+        with self._in_touch():
+            shared = {name: a for name, a in state.items() if not name.startswith(COLLECTORS)}
+            parts = [
+                (self.version, shared if rank else {}, within(f"{COLLECTORS}/{rank}", state))
+                for rank in range(self.size)
+            ]
+            own: list[Any] = [None]
+            torch.distributed.scatter_object_list(own, None if self.rank else parts, src=0)
+        self.version, learner, collector = own[0]
+        if self.version:
+            restore(learner, collector)
+        if self.rank:
+            self.tally.fill(0.0)
+        self.add_up(np.zeros(1))
+
+    def gather(self, snapshot: Callable[[], State]) -> State:
+        self._snapshot = snapshot
+        return self._roll_call(ask=True)
+
+    def stand_by(self, snapshot: Callable[[], State]) -> None:
+        self._snapshot = snapshot
+
+    def leave(self) -> None:
+        self._roll_call()  # For the last checkpoint.
+
+    def _roll_call(self, ask: bool = False) -> State:
+        """Wait for all. If rank 0 asks, it gets everyone's snapshot, and the others their own."""
+        self.add_up(asked := np.array([float(ask)]))
+        if not asked:
+            return {}
+        own = nest(str(self.rank), self._snapshot())
+        everyones: list[Any] = [{}] * self.size
+        with self._in_touch():
+            torch.distributed.gather_object(own, None if self.rank else everyones, dst=0)
+        return own | {name: array for each in everyones for name, array in each.items()}
+
+    @contextmanager
+    def _in_touch(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            raise LostMember(f"rank {self.rank} lost touch with the others\n{error}") from None
+
+    def _connect(self) -> None:
         url = self._meet()
         environment = dict(os.environ)
         if url.startswith("file:"):
@@ -52,16 +101,15 @@ class AveragedTeam(Team):
 
     def add_up(self, array: Array) -> None:
         """Replace the array with its sum over the team."""
-        try:
+        with self._in_touch():
             torch.distributed.all_reduce(torch.from_numpy(array))
-        except RuntimeError as error:
-            raise LostMember(f"rank {self.rank} lost touch with the others\n{error}") from None
 
     def differentiator(self, network: Network) -> Network:
         return _Averaging(network, self)  # type: ignore[return-value]
 
     def begin_update(self) -> bool:
-        self.add_up(self._nothing)  # No one collects while rank 0 evaluates.
+        while self._roll_call():  # No one collects while rank 0 evaluates or saves.
+            pass
         return super().begin_update()
 
     def update_statistics(self, normalizer: Normalizer, rows: Array) -> None:
@@ -71,7 +119,7 @@ class AveragedTeam(Team):
 
     def end_update(self, rollout: Rollout, dropped_steps: int) -> None:
         super().end_update(rollout, dropped_steps)
-        self.add_up(self.tally[EPISODES : LENGTHS + 1])
+        self.add_up(self.tally[TOTALS:])
         if self.rank:
             self.tally.fill(0.0)
 
@@ -82,7 +130,7 @@ class _Averaging:
     def __init__(self, network: Network, team: AveragedTeam) -> None:
         self._network, self._team = network, team
         self.weights = network.weights
-        self._message = np.zeros(len(network.weights) + SIZE, np.float32)
+        self._message = np.zeros(len(network.weights) + TOTALS, np.float32)
 
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
@@ -90,6 +138,6 @@ class _Averaging:
         gradient, message = self._network.gradient, self._message
         self._network.differentiate(batch, rows, coefficients, measures)
         # The measures travel too, so that all stop early or adapt the penalty together.
-        message[:-SIZE], message[-SIZE:] = gradient, measures
+        message[:-TOTALS], message[-TOTALS:] = gradient, measures
         self._team.add_up(message)
-        gradient[:], measures[:] = message[:-SIZE] / self._team.size, message[-SIZE:]
+        gradient[:], measures[:] = message[:-TOTALS] / self._team.size, message[-TOTALS:]

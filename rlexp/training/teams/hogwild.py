@@ -9,20 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from rlexp.arrays import Array
+from rlexp.arrays import Array, State
 from rlexp.collect.policy import Policy
-from rlexp.collect.rollout import Rollout
-from rlexp.config.plan import BatchPlan
+from rlexp.collect.rollout import Rollout, totals_size
+from rlexp.config.schema import Config
+from rlexp.envs.snapshot import lost
 from rlexp.learn.normalizer import Normalizer
 from rlexp.processes.shared import SharedArrays
-from rlexp.training.tally import SIZE, count_rollout, move_tally
-from rlexp.training.teams.team import Team
+from rlexp.training.tally import blank_tally, count_rollout, move_tally
+from rlexp.training.teams.team import Restore, Team
 
 _OPTIMIZER_FIELDS = ("weights", "mean", "mean_square", "steps")
 _CLAIMED, _APPLIED = range(2)
 
 
-def common_memory(policy: Policy) -> SharedArrays:
+def common_memory(config: Config, policy: Policy) -> SharedArrays:
     flat = policy.network.weights.shape, np.float32
     return SharedArrays(
         {
@@ -32,7 +33,7 @@ def common_memory(policy: Policy) -> SharedArrays:
             "steps": ((1,), np.int64),
             "obs": (policy.normalizer.moments.shape, np.float64),
             "reward": ((3, 1), np.float64),
-            "tally": ((SIZE,), np.float64),
+            "tally": (blank_tally(totals_size(config)).shape, np.float64),
             "rollouts": ((2,), np.int64),
         }
     )
@@ -43,19 +44,20 @@ class HogwildTeam(Team):
 
     def __init__(
         self,
-        plan: BatchPlan,
+        config: Config,
         place: tuple[int, int],
+        version: int,
         memory: SharedArrays,
-        live: bool,
         meet: Callable[[], Any],
         heed_others: Callable[[bool], None] = lambda until_done: None,
     ) -> None:
-        super().__init__(plan, *place)
+        super().__init__(config, place, version)
+        live = config.algo.act_with == "shared"
         self._memory, self._live, self._meet, self._heed_others = memory, live, meet, heed_others
         self._rollouts = memory["rollouts"].data
         self._samples = self.share.samples_per_update
-        self._claim = self.rank  # The number of the rollout that this member is making.
-        self._all_claims = plan.updates * self.size
+        self._claim = version + self.rank  # The number of the rollout that this member is making.
+        self._all_claims = self.plan.updates * self.size
 
     @property
     def updates(self) -> int:
@@ -69,7 +71,10 @@ class HogwildTeam(Team):
         network, memory = policy.network, self._memory
         if self.rank == 0:
             memory["weights"][:] = network.weights
-            self._rollouts[_CLAIMED] = self.size
+            self._rollouts[_CLAIMED], self._rollouts[_APPLIED] = (
+                self.version + self.size,
+                self.version,
+            )
         network = network.over(memory["weights"]) if self._live else network
         self._policy = Policy(network, self.common("obs", policy.normalizer))
         return self._policy, optimizer._replace(**{key: memory[key] for key in _OPTIMIZER_FIELDS})
@@ -78,8 +83,20 @@ class HogwildTeam(Team):
         # Shift and scale stay private, so they hold still for a whole rollout.
         return normalizer._replace(moments=self._memory[name])
 
-    def assemble(self) -> None:
+    def assemble(self, state: State, restore: Restore) -> None:
+        weights = self._policy.network.weights
+        if self.version:
+            restore({}, {})
+        if self.rank == 0:
+            self._memory["weights"][:] = weights
         self._meet()
+        if self.version:
+            with self._memory:
+                self._refresh_normalizer()
+            self._refresh_weights()
+
+    def gather(self, snapshot: Callable[[], State]) -> State:
+        return lost("A3C's workers never stop at the same moment")
 
     def begin_update(self) -> bool:
         return self._claim < self._all_claims
@@ -101,8 +118,15 @@ class HogwildTeam(Team):
         if last:
             with self._memory:
                 self._catch_up()
-                if self._memory["obs"][0, 0]:
-                    self._policy.normalizer.absorb()  # Takes in what the others added last.
+                self._refresh_normalizer()
+        self._refresh_weights()
+
+    def _refresh_normalizer(self) -> None:
+        """Take in what the others added last."""
+        if self._memory["obs"][0].any():
+            self._policy.normalizer.absorb()
+
+    def _refresh_weights(self) -> None:
         if not self._live:
             self._policy.network.weights[:] = self._memory["weights"]
 

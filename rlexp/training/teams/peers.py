@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from rlexp.arrays import State
 from rlexp.collect.lockstep import Lockstep
 from rlexp.collect.policy import Policy
-from rlexp.collect.unroll import training_stream
-from rlexp.config.plan import plan_batch
+from rlexp.collect.unroll import Stream
 from rlexp.config.schema import Config
 from rlexp.envs.batch import Copies, Started
 from rlexp.envs.crew import Crew, Holding
@@ -18,15 +18,16 @@ from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
 from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
-from rlexp.processes.signals import Interrupts
+from rlexp.processes.signals import STOP_SIGNALS, Interrupts, handling
 from rlexp.processes.worker import Worker, wait_for_all, wait_for_any
 from rlexp.seeds import derive, global_generators
+from rlexp.training.device import using_device
 from rlexp.training.learner import Learner, rehearse
 from rlexp.training.loop import train
 from rlexp.training.teams.hogwild import HogwildTeam, common_memory
 from rlexp.training.teams.launchers import Launch, outer_launch
 from rlexp.training.teams.team import LostMember, Team
-from rlexp.training.threads import one_thread
+from rlexp.training.threads import limited_threads
 
 _CHECK_SECONDS = 0.1
 
@@ -38,20 +39,22 @@ def copies_of(config: Config, rank: int, size: int) -> Copies:
 
 
 @contextmanager
-def open_team(config: Config, spaces: Spaces, supervisor: Supervisor) -> Iterator[Team]:
+def open_team(
+    config: Config, spaces: Spaces, supervisor: Supervisor, version: int
+) -> Iterator[Team]:
     """Rank 0's view."""
     if config.algo.topology == "central":
-        yield Team(plan_batch(config))
+        yield Team(config, version=version)
     elif launch := outer_launch(config):
-        with _member(config, 0, None, launch.url) as team:
+        with _member(config, 0, version, None, launch.url) as team:
             yield team
     else:
         size = config.num_workers or 1
         slices = [copies_of(config, rank, size) for rank in range(1, size)]
-        with Crew(config.env, slices, supervisor) as crew:
-            peers = _Peers(config, spaces, crew)
+        with Crew(config.env, spaces, slices, supervisor) as crew:
+            peers = _Peers(config, spaces, crew, version)
             try:
-                with _member(config, 0, peers.memory, peers.meet, peers.heed) as team:
+                with _member(config, 0, version, peers.memory, peers.meet, peers.heed) as team:
                     yield team
             except LostMember:
                 wait_for_all(wait_for_any(crew.workers, timeout=5))  # Raises the true cause.
@@ -61,14 +64,14 @@ def open_team(config: Config, spaces: Spaces, supervisor: Supervisor) -> Iterato
 class _Peers:
     """The members that rank 0 starts. Each rings when it is ready, and when it is done."""
 
-    def __init__(self, config: Config, spaces: Spaces, crew: Crew) -> None:
+    def __init__(self, config: Config, spaces: Spaces, crew: Crew, version: int) -> None:
         if config.algo.topology == "hogwild":
-            self.memory = common_memory(Policy.blank(config, spaces))
+            self.memory = common_memory(config, Policy.blank(config, spaces))
         else:
             # An empty file for torch to meet in, which cannot be left behind.
             self.memory = SharedArrays({})
         for rank in range(1, len(crew.slices) + 1):
-            crew.start(_follow, config, spaces, rank, self.memory, shared=[self.memory])
+            crew.start(_follow, config, spaces, rank, version, self.memory, shared=[self.memory])
         self._working: list[Worker] = list(crew.workers)
         self._checked_at = 0.0
 
@@ -95,15 +98,20 @@ def _url(memory: SharedArrays) -> str:
 
 @contextmanager
 def _member(
-    config: Config, rank: int, memory: Any, meet: Callable[[], str], *heed: Callable[[bool], None]
+    config: Config,
+    rank: int,
+    version: int,
+    memory: Any,
+    meet: Callable[[], str],
+    *heed: Callable[[bool], None],
 ) -> Iterator[Team]:
-    plan, size = plan_batch(config), config.num_workers or 1
+    place = rank, config.num_workers or 1
     if config.algo.topology == "hogwild":
-        yield HogwildTeam(plan, (rank, size), memory, config.algo.act_with == "shared", meet, *heed)
+        yield HogwildTeam(config, place, version, memory, meet, *heed)
     else:
         from rlexp.training.teams.averaged import AveragedTeam  # It imports torch.
 
-        team = AveragedTeam(plan, rank, size, meet)
+        team = AveragedTeam(config, place, version, meet)
         with team.connected():
             yield team
 
@@ -116,23 +124,37 @@ class _NoRecord:
 
 
 def _take_part(config: Config, spaces: Spaces, team: Team, started: Started) -> None:
-    with one_thread(config):
+    with limited_threads(config), using_device(config):
         learner = Learner(config, spaces, team)
-        collector = Lockstep(training_stream(config, spaces, learner.policy, started))
+        collector = Lockstep(Stream(config, spaces, learner.policy, started))
         rehearse(config, spaces)
-        team.assemble()
+
+        def restore(learned: State, envs: State) -> None:
+            if learned:
+                learner.restore(learned)
+            collector.restore(envs, team.version)
+
+        team.stand_by(collector.snapshot)
+        team.assemble({}, restore)
         train(team, collector, learner, _NoRecord(), Interrupts())
+        team.leave()
 
 
 def _follow(
-    channel: Channel, own: Holding, config: Config, spaces: Spaces, rank: int, memory: SharedArrays
+    channel: Channel,
+    own: Holding,
+    config: Config,
+    spaces: Spaces,
+    rank: int,
+    version: int,
+    memory: SharedArrays,
 ) -> None:
     def meet() -> str:
         channel.ring()
         channel.receive()
         return _url(memory)
 
-    with _member(config, rank, memory, meet) as team:
+    with _member(config, rank, version, memory, meet) as team:
         _take_part(config, spaces, team, own.started)
     channel.ring()
     channel.receive()  # Envs are closed only once the clock has stopped.
@@ -142,9 +164,13 @@ def join_launch(config: Config, launch: Launch) -> None:
     """Be one of the ranks above 0 that an outer launcher started."""
     copies, maker = copies_of(config, *launch), EnvMaker(config.env)
     with (
+        handling(STOP_SIGNALS, lambda *_: None),  # Rank 0 decides when to stop.
         global_generators(derive(copies.key, "globals", copies.numbers.start)),
         Supervisor(config.env.timeout_s).running() as supervisor,
-        open_batch(config.env, copies, supervisor.activity, maker) as started,
-        _member(config, launch.rank, None, launch.url) as team,
     ):
-        _take_part(config, probe_spaces(maker, supervisor.activity), team, started)
+        spaces = probe_spaces(maker, supervisor.activity)
+        with (
+            open_batch(config.env, spaces, copies, supervisor.activity, maker) as started,
+            _member(config, launch.rank, 0, None, launch.url) as team,
+        ):
+            _take_part(config, spaces, team, started)

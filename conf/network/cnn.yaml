@@ -1,0 +1,2 @@
+# The CNN of Mnih et al. 2015.
+name: cnn

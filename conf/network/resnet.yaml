@@ -1,0 +1,3 @@
+# The ResNet of Espeholt et al. 2018.
+name: cnn
+encoder: resnet

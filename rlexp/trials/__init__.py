@@ -1,0 +1,1 @@
+"""Short trials of a config that leave no record."""

@@ -1,0 +1,55 @@
+import sys
+
+import ale_py
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
+from support import BACKENDS, configure, parts, shape, train
+
+import rlexp
+from rlexp.seeds import derive
+
+gym.register_envs(ale_py)
+
+
+def test_pong_is_stored_as_gymnasiums_own_wrappers_give_it():
+    with parts("env=pong", *shape(1, 150)) as run:
+        rollout = run.collect()
+    env = FrameStackObservation(AtariPreprocessing(gym.make("PongNoFrameskip-v4")), 4)
+    env.reset(seed=derive(derive(0, "train"), "reset", 0) % 2**32)
+    env.step(1)  # FIRE
+    frames, rewards, *_ = zip(*(env.step(int(a)) for a in rollout.action.ravel()), strict=True)
+    stored = rollout.obs.view(np.uint8).reshape(-1, 4, 84, 84)
+    np.testing.assert_array_equal(stored[3:], frames[2:])  # Before that, stacks hold padding.
+    assert rollout.reward.ravel().tolist() == list(rewards) and any(rewards)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_pong_trains(backend):
+    overrides = "env=pong", f"backend={backend}", *["num_workers=1"] * (backend != "sync")
+    run = train(*overrides, "eval.points=0", "algo.epochs=1", *shape(2, 4, updates=2))
+    assert (run.summary["gradient_steps"], run.summary["engine"]) == (2, "torch")
+
+
+def test_breakout_logs_whole_games():
+    with parts("env=breakout", *shape(1, 300)) as run:
+        rollout = run.collect()
+    games = rollout.totals[0, 0]
+    assert games >= 1 and rollout.terminated.sum() // 5 == games
+
+
+@pytest.mark.parametrize(
+    ("preset", "modules", "extra"),
+    [
+        ("lunarlander", ("Box2D", "gymnasium.envs.box2d"), "box2d"),
+        ("hopper", ("mujoco", "gymnasium.envs.mujoco"), "mujoco"),
+        ("pong", ("cv2",), "atari"),
+    ],
+)
+def test_a_missing_extra_gets_its_install_command(preset, modules, extra, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith(modules)]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, modules[0], None)
+    with pytest.raises(rlexp.Refusal, match=rf"pip install '\.\[{extra}\]'"):
+        configure(f"env={preset}")
