@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from rlexp.errors import RunFailure
 from rlexp.processes.channel import Channel
@@ -144,25 +145,17 @@ class Upload:
         self._status = held.get("status", "")
 
     def _new_rows(self) -> Iterator[dict[str, Any]]:
-        last_update = self._last_settled_update()
         path = self._folder / METRICS
-        *lines, _unfinished = (path.read_bytes() if path.exists() else b"").split(b"\n")
+        may_resume = self.summary["status"] not in ("finished", "failed")
+        # Rows that a resumed run would replace with others wait for a checkpoint to cover them.
+        waits = self._online and may_resume and _depends_on_scheduling(self._config)
+        size = _checkpointed_bytes(self._folder) if waits else None
+        *lines, _unfinished = (path.read_bytes()[:size] if path.exists() else b"").split(b"\n")
         for number, line in enumerate(lines[self._next_step :], start=self._next_step + 1):
             try:
-                row = json.loads(line)
-                if row["update"] > last_update:
-                    return
-            except (ValueError, TypeError, KeyError):
+                yield {**json.loads(line)}
+            except (ValueError, TypeError):
                 raise RunFailure(f"line {number} of {METRICS} is damaged") from None
-            yield row
-
-    def _last_settled_update(self) -> float:
-        """Rows that a resumed run would replace with others wait for a checkpoint to cover them."""
-        has_ended = self.summary["status"] in ("finished", "failed")
-        if has_ended or not self._online or not _depends_on_scheduling(self._config):
-            return float("inf")
-        saved = (path.stem for path in (self._folder / CHECKPOINT).glob("*.safetensors"))
-        return max((int(update) for update in saved if update.isdecimal()), default=0)
 
 
 def _depends_on_scheduling(config: Mapping[str, Any]) -> bool:
@@ -171,6 +164,16 @@ def _depends_on_scheduling(config: Mapping[str, Any]) -> bool:
     return bool(settings.get("env.realtime_hz")) or any(
         settings.get(key) == value for key, value in unordered.items()
     )
+
+
+def _checkpointed_bytes(folder: Path) -> int:
+    """How much of the metrics a resumed run would keep."""
+    for path in sorted((folder / CHECKPOINT).glob("*[0-9].safetensors"), reverse=True):
+        with suppress(OSError, KeyError, ValueError, SafetensorError):  # Just removed, or damaged.
+            with safe_open(path, framework="numpy") as file:
+                progress = json.loads((file.metadata() or {})["progress"])
+            return progress["metrics_bytes"]
+    return 0
 
 
 def _upload_lock(folder: Path, seconds: float) -> FileLock:

@@ -14,6 +14,7 @@ from rlexp.record.wandb_courier import LOADING_SECONDS, Courier, Stage, announce
 from rlexp.record.wandb_link import read_link, write_link
 from rlexp.record.wandb_login import effective_mode
 from rlexp.record.wandb_upload import SWEEP_ID
+from rlexp.record.writing import plain_name
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -64,8 +65,7 @@ def publish(channel: Channel, folder: Path) -> str:
 
     runs = [read_run(each) for each in find_folders([folder]).runs]
     figures = [key for key in logged if key != wandb_panels.TABLE]
-    # W&B refuses emoji in a workspace's name.
-    workspace.name = "".join(c if c.isalnum() or c.isascii() else "_" for c in folder.name)
+    workspace.name = plain_name(folder.name) or "sweep"  # The library refuses symbols such as =.
     workspace.sections = wandb_panels.sections(runs, wandb_panels.TABLE in logged, figures)
     workspace.runset_settings = wandb_panels.run_set(link["id"], read_sweep(folder).axes)
     workspace.settings.x_axis = "env_steps"

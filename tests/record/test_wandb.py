@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from fake_wandb import KEY, holds_key, logged_in_to_service, record  # noqa: F401
+from safetensors.numpy import save_file
 from support import alive, cli, eventually, has_rows, rows, shape, started, summary, toy, train
 
 from rlexp.config.schema import Wandb
@@ -89,8 +90,10 @@ class TestResuming:
         assert (run.returns, run.exit_code) == ([1, 2, 3, 4], 0)
 
     def test_rows_that_depend_on_scheduling_wait_for_a_checkpoint(self, service, sweep):
-        (sweep / "run/checkpoint").mkdir(parents=True)
-        (sweep / "run/checkpoint/000000000001.safetensors").touch()
+        metrics = record(sweep / "run", [1]) / "metrics.jsonl"
+        progress = json.dumps({"metrics_bytes": metrics.stat().st_size})
+        (sweep / "run/checkpoint").mkdir()
+        save_file({}, sweep / "run/checkpoint/000000000002.safetensors", {"progress": progress})
         attempt(sweep / "run", [], [1, 2, 3], "running", backend={"lag": "free"})
         (run,) = service.runs.values()
         assert run.returns == [1]
@@ -138,6 +141,23 @@ def test_a_sweep_waits_for_a_dead_service_once(service, sweep, monkeypatch, faul
 
     assert attempt(sweep / "second", [], [1], "finished") == [missing]
     assert not (sweep / "second/wandb").exists()
+
+
+def test_a3c_killed_and_resumed_is_one_run_that_equals_the_record(service):
+    overrides = *toy("Counter", sleep=0.003), *shape(2, 2, updates=20_000), "eval.points=0"
+    with started("train", "algo=a3c", *overrides, "checkpoint_every_s=0.3", "output_dir=run") as p:
+        eventually(lambda: any(run.lines for run in list(service.runs.values())))
+        helpers = p.children(recursive=True)
+    eventually(lambda: not alive(helpers))
+    (run,) = service.runs.values()
+    assert run.exit_code == 1
+
+    sent = len(run.lines)
+    with started("resume", "run") as resumed:
+        eventually(lambda: len(run.lines) > sent)
+        resumed.terminate()
+        resumed.wait(60)
+    assert (len(service.runs), run.rows, run.exit_code) == (1, rows("run"), 255)
 
 
 def test_training_outlasts_the_client():

@@ -82,12 +82,12 @@ def test_a_silent_service_is_given_up_on(service, monkeypatch):
 
 def test_a_sweep_has_one_workspace_with_its_table_and_figures(service, monkeypatch):
     monkeypatch.setattr(workspace, "_CONNECTING_SECONDS", 60)
-    sweep, said = record_sweep(), []
+    sweep, said = record_sweep().rename("lr=0.1 🚀"), []
     publish_sweep(sweep, said.append)
     (sweep / "report").mkdir()
     (sweep / "report/cells.csv").write_text("num_envs,backend.name,iqm,iqm_low\n2,None,3.5,\n")
     Image.new("RGB", (4, 4)).save(sweep / "report/comparison.png")
-    assert sync(["sweep"]) == 0
+    assert sync([str(sweep)]) == 0
 
     (view,) = service.views.values()
     assert said == [f"W&B workspace: {service.url}/team/rlexp?nw={view['name'][3:-2]}"]
@@ -103,7 +103,7 @@ def test_a_sweep_has_one_workspace_with_its_table_and_figures(service, monkeypat
     assert [run.config["sweep_id"] for run in service.runs.values()] == [only["value"]] * 3
     assert "figures/comparison" in view["spec"]
 
-    report = service.named("sweep report").summary
+    report = service.named(f"{sweep} report").summary
     table = json.loads(service.files[report["cells"]["path"]])
     assert table["data"] == [[2, "None", 3.5, None]]
     figure = service.files[report["figures/comparison"]["path"]]
