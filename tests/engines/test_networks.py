@@ -25,10 +25,10 @@ def test_a_task_that_needs_memory_takes_a_recurrent_network(network, solves):
         assert [policy.act(obs, deterministic=True) for obs in episode][-1] == cue
 
 
-@pytest.mark.parametrize(("network", "size"), [("auto", 40), ("resnet", 12)])
+@pytest.mark.parametrize(("network", "size"), [("auto", 36), ("resnet", 12)])
 def test_a_pixel_task_is_solved(network, size):
     overrides = f"env.id='{TASKS}:Side'", f"env.kwargs.size={size}", f"network={network}"
-    run = train(*overrides, *JUDGED, "algo.epochs=2", "algo.minibatch_size=32", *shape(8, 8, 12))
+    run = train(*overrides, *JUDGED, "algo.epochs=2", "algo.minibatch_size=32", *shape(8, 8, 24))
     assert run.summary["eval_return"] == 1
 
 

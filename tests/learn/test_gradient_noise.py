@@ -11,7 +11,7 @@ SIZE = 50
 
 
 def measured(steps, copies, correlation, monkeypatch):
-    """Each sample's gradient is 0.1 in every coordinate, plus unit noise that is partly its env's."""
+    """A sample's gradient is 0.1 everywhere, plus unit noise that is partly its env's."""
     monkeypatch.setattr(gradient_noise, "_DECAY", 1.0)
     noise, generator = GradientNoise(steps, copies), np.random.default_rng(0)
     for seed in range(400):
