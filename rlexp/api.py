@@ -77,7 +77,8 @@ def train_composed(config: Config, overrides: Sequence[str]) -> Run | None:
         try:
             return _train_here(StoredRun(config, folder))
         except Refusal:
-            _discard(folder, keep_folder=existed)
+            if not read_summary(folder)["env_steps"]:
+                _discard(folder, keep_folder=existed)
             raise
 
 

@@ -12,7 +12,7 @@ from rlexp.errors import Interrupted
 # An env may swallow the exception, so a signal raises it again unless it has only just been raised.
 _REPEAT_SECONDS = 1.0
 PATIENCE_SECONDS = 4.0  # After this long a signal is overdue.
-STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR2
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR2
 _NEVER, _WHEN_OVERDUE, _AT_ONCE = range(3)
 
 
@@ -69,7 +69,7 @@ class Interrupts:
     @contextmanager
     def installed(self) -> Iterator[None]:
         under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        numbers = [*STOP_SIGNALS] if under_nohup else [*STOP_SIGNALS, signal.SIGHUP]
+        numbers = [*_STOP_SIGNALS] if under_nohup else [*_STOP_SIGNALS, signal.SIGHUP]
         with handling(numbers, self._handle):
             try:
                 yield

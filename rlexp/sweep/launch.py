@@ -11,6 +11,7 @@ from rlexp.sweep.dispatch import dispatch, remember_launcher
 from rlexp.sweep.expand import Point
 from rlexp.sweep.folder import add_runs, create_sweep, existing_sweep, find_planned, read_manifest
 from rlexp.sweep.plan import SweepPlan, plan_sweep
+from rlexp.sweep.preflight import preflight
 from rlexp.sweep.slurm.submit import DEFAULT_CORES, check_submittable, describe_jobs
 from rlexp.terminal import say
 
@@ -25,8 +26,6 @@ def launch(points: Sequence[Point], experiment: Experiment) -> None:
         return
     if launcher.name == "slurm":
         check_submittable(first.output_dir)
-    from rlexp.sweep.preflight import preflight
-
     preflight([run.config for run in plan.runs])
     folder = folder or create_sweep(first.output_dir, free_cores)
     runs = add_runs(folder, plan)

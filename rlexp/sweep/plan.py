@@ -13,12 +13,12 @@ from rlexp.config.experiment import Experiment
 from rlexp.config.overrides import GROUPS, unquoted
 from rlexp.config.plan import plan_batch
 from rlexp.config.resolve import resolve
-from rlexp.config.schema import Config, Env
-from rlexp.envs.make import resolve_env
+from rlexp.config.schema import Config
 from rlexp.errors import Refusal
 from rlexp.record.layout import SLURM, flatten
 from rlexp.record.writing import plain_name
 from rlexp.sweep.expand import Point
+from rlexp.sweep.preflight import survey_apart
 from rlexp.training.prepare import locate
 
 MAX_BUDGET_GAP = 0.02
@@ -42,16 +42,13 @@ class SweepPlan:
 
 def plan_sweep(points: Sequence[Point], free_cores: int, experiment: Experiment) -> SweepPlan:
     runs: dict[str, PlannedRun] = {}
-    envs: dict[str, Env] = {}
-    skipped, repeats, excluded = {}, 0, 0
-    for choices, config in points:
-        if _is_excluded(experiment, choices, config):
-            excluded += 1
-            continue
-        if (env := repr(config.env)) not in envs:
-            envs[env] = resolve_env(config.env)
+    wanted = [point for point in points if not _is_excluded(experiment, *point)]
+    envs = survey_apart([point.config.env for point in wanted])
+    skipped, repeats, excluded = {}, 0, len(points) - len(wanted)
+    for choices, config in wanted:
+        config = locate(config, envs[repr(config.env)])
         try:
-            config = locate(resolve(config, free_cores=free_cores), envs[env])
+            config = resolve(config, free_cores=free_cores)
         except Refusal as impossible:
             cell = tuple(f"{key}={text}" for key, text in choices.items() if key != "seed")
             skipped[cell] = str(impossible)

@@ -14,6 +14,9 @@ def choose_device(config: Config) -> Literal["cpu", "cuda"]:
     convolves = config.env.has_images and config.network.name != "mlp"
     if not convolves or config.algo.topology != "central" or config.engine == "fused":
         return "cpu"
+    if (launcher := config.launcher).name == "slurm":  # What matters is not this machine.
+        asked = launcher.gpus_per_node or launcher.gpus_per_task or "gpu" in (launcher.gres or "")
+        return "cuda" if asked else "cpu"
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"

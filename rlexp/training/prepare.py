@@ -1,4 +1,4 @@
-"""The checks and the description that come before a run. Nothing here is slow to import."""
+"""The checks and the description that come before a run."""
 
 import os
 from contextlib import suppress

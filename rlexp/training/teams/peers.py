@@ -18,7 +18,7 @@ from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
 from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
-from rlexp.processes.signals import STOP_SIGNALS, Interrupts, handling
+from rlexp.processes.signals import Interrupts
 from rlexp.processes.worker import Worker, wait_for_all, wait_for_any
 from rlexp.seeds import derive, global_generators
 from rlexp.training.device import using_device
@@ -164,7 +164,6 @@ def join_launch(config: Config, launch: Launch) -> None:
     """Be one of the ranks above 0 that an outer launcher started."""
     copies, maker = copies_of(config, *launch), EnvMaker(config.env)
     with (
-        handling(STOP_SIGNALS, lambda *_: None),  # Rank 0 decides when to stop.
         global_generators(derive(copies.key, "globals", copies.numbers.start)),
         Supervisor(config.env.timeout_s).running() as supervisor,
     ):
