@@ -2,14 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 from typing import Any
 
-from rlexp.analysis.statistics import Estimate, estimate
-from rlexp.analysis.text import ABSENT, key_name, spell
+from rlexp.analysis.text import ABSENT, key_name, order, spell
 from rlexp.record.reading import RunRecord
 
 _INCIDENTAL_KEYS = ("seed", "checkpoint_every_s", "env.timeout_s")
@@ -29,7 +28,7 @@ def shared_cores(run: RunRecord) -> bool:
     return bool(run.summary.get("shared_cores"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cell:
     settings: dict[str, Any]  # the config keys that define the cell
     runs: list[RunRecord]  # one per seed, whatever its status
@@ -44,14 +43,6 @@ class Cell:
         return [run for run in self.runs if is_scored(run)]
 
     @cached_property
-    def scores(self) -> list[float]:
-        return sorted(float(run.summary["eval_return"]) for run in self.scored)
-
-    @cached_property
-    def estimate(self) -> Estimate:
-        return estimate(self.scores)
-
-    @cached_property
     def timed(self) -> list[RunRecord]:
         """The runs whose times count: those with cores of their own, unless there are none."""
         return [run for run in self.finished if not shared_cores(run)] or self.finished
@@ -60,14 +51,22 @@ class Cell:
     def timed_on_shared_cores(self) -> bool:
         return any(shared_cores(run) for run in self.timed)
 
-    def median_time(self, key: str) -> float:
-        return _median(self.timed, key)
-
     def median_count(self, key: str) -> float:
-        return _median(self.finished, key)
+        values = [value for run in self.finished if (value := run.number(key)) is not None]
+        return median(values) if values else math.nan
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {key: spell(value) for key, value in self.settings.items()}
 
     def text(self, key: str) -> str:
-        return spell(self.settings[key]) if key in self.settings else ABSENT
+        return self._texts.get(key, ABSENT)
+
+    def texts(self, keys: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self.text, keys))
+
+    def rank(self, keys: Iterable[str]) -> list[tuple[int, Any]]:
+        return [order(self.settings.get(key)) for key in keys]
 
     def label(self, keys: Iterable[str]) -> str:
         return ", ".join(f"{key_name(key)}={self.text(key)}" for key in keys)
@@ -81,6 +80,14 @@ def group_into_cells(runs: Iterable[RunRecord]) -> list[Cell]:
             settings = _settings(run.config)
             groups[frozenset((key, spell(value)) for key, value in settings.items())].append(run)
     return [_cell(group) for group in groups.values()]
+
+
+def split_by(cells: Iterable[Cell], keys: Sequence[str]) -> list[list[Cell]]:
+    """The cells that agree in `keys`, group by group, in the order of those keys' values."""
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.texts(keys)].append(cell)
+    return sorted(groups.values(), key=lambda group: group[0].rank(keys))
 
 
 def cells_by_env(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
@@ -107,8 +114,3 @@ def _cell(group: list[RunRecord]) -> Cell:
         if by_seed.setdefault(run.config["seed"], run) is not run:
             repeats.append(run)
     return Cell(_settings(group[0].config), [by_seed[seed] for seed in sorted(by_seed)], repeats)
-
-
-def _median(runs: Iterable[RunRecord], key: str) -> float:
-    values = [value for run in runs if (value := run.number(key)) is not None]
-    return median(values) if values else math.nan

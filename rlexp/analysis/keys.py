@@ -39,11 +39,17 @@ def label_keys(cells: Sequence[Cell], axes: Iterable[str]) -> list[str]:
     ):
         leading.insert(0, "env.id")
     keys = leading + keys
-    for key in (*_LIKELY_SWEPT, *varying):
+    return keys + further_keys(cells, keys, (*_LIKELY_SWEPT, *varying))
+
+
+def further_keys(cells: Sequence[Cell], given: Sequence[str], choices: Iterable[str]) -> list[str]:
+    """Those of `choices` that tell apart cells which `given` and the earlier choices do not."""
+    keys = list(given)
+    for key in choices:
         if _distinct(cells, [*keys, key]) > _distinct(cells, keys):
             keys.append(key)
-    return keys
+    return keys[len(given) :]
 
 
 def _distinct(cells: Sequence[Cell], keys: Sequence[str]) -> int:
-    return len({tuple(cell.text(key) for key in keys) for cell in cells})
+    return len({cell.texts(keys) for cell in cells})

@@ -5,23 +5,46 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rlexp.analysis.cells import Cell, cells_by_env, is_scored, shared_cores
+from rlexp.analysis.cells import Cell, is_scored, shared_cores, split_by
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.keys import varying_keys
-from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, MIN_SEEDS_TO_SEE_TAILS, estimate
-from rlexp.analysis.text import SYMBOLS, count, key_name, order, printable, some, spell
+from rlexp.analysis.measures import FINAL, RUN_MEAN, SAMPLES_TO_TARGET
+from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, MIN_SEEDS_TO_SEE_TAILS
+from rlexp.analysis.text import ABSENT, SYMBOLS, count, key_name, order, printable, some, spell
 from rlexp.record.reading import finite
 
 _HELD_KEYS = ("env.id", "algo.name", "backend.name", "engine", "total_steps", *SYMBOLS)
 _HELD_KEYS += ("algo.lr", "algo.minibatch_size")
+_SOURCE_FILES = {
+    "env": ["env.wrappers"],
+    "network": ["network.module"],
+    "algo": ["algo.objective", "algo.expert"],
+}
 _MOST_KEYS_OF_A_GROUP = 4
 _LEADING_KEYS = ("algo.lr", "algo.minibatch_size", "algo.epochs")
 
 
 def notes(comparison: Comparison) -> list[str]:
-    writers = [_held, _moved, _hogwild, _sources, _run_means, _cuts, _intervals]
-    writers += [_left_out, _repeats, _timing, _skipped, _problems]
+    writers = [_targets, _held, _moved, _hogwild, _sources, _schedules, _cuts, _intervals]
+    writers += [_left_out, _repeats, _restarts, _timing, _skipped, _problems]
     return [printable(note) for write in writers for note in write(comparison)]
+
+
+def _targets(comparison: Comparison) -> Iterator[str]:
+    parts = []
+    for env, target in comparison.targets.items():
+        if target:
+            samples = [comparison.sample(c, SAMPLES_TO_TARGET) for c in comparison.envs[env]]
+            runs, never = sum(map(len, samples)), sum(sample.beyond for sample in samples)
+            where = f" on {env}" * (len(comparison.envs) > 1)
+            missed = f", which {never:,} of {count(runs, 'run')} never reached" * bool(never)
+            parts.append(f"{spell(target.value)}{where}{missed}")
+        elif any(cell.scored for cell in comparison.envs[env]):
+            parts.append(f"none on {env}, where too few runs improved")
+    if parts:
+        is_automatic = any(not t or t.is_automatic for t in comparison.targets.values())
+        origin = " (chosen from these runs; --target sets it)" * is_automatic
+        yield f"Target return{origin}: {'; '.join(parts)}."
 
 
 def _held(comparison: Comparison) -> Iterator[str]:
@@ -38,7 +61,7 @@ def _moved(comparison: Comparison) -> Iterator[str]:
     cells = comparison.cells
     groups = defaultdict(list)
     for key in varying_keys(cells):
-        if key not in comparison.keys:
+        if key not in comparison.keys and key != "env.id":  # which the labels always imply
             groups[key.partition(".")[0]].append(key)
     moved, rest = [], []
     for group, keys in groups.items():
@@ -89,34 +112,33 @@ def _hogwild(comparison: Comparison) -> Iterator[str]:
 
 
 def _sources(comparison: Comparison) -> Iterator[str]:
-    key = "env.source_hash"
-    for env, cells in cells_by_env(comparison.cells).items():
-        if len({cell.text(key) for cell in cells}) < 2:
-            continue
-        # The hash covers the wrappers' files, so other wrappers change it without any edit.
-        hashes = defaultdict(set)
-        for cell in cells:
-            if key in cell.settings:
-                hashes[cell.text("env.wrappers")].add(cell.text(key))
-        if any(len(found) > 1 for found in hashes.values()):
-            change = "changed between runs"
-        else:
-            change = "may have changed between runs, or they differ in wrappers or lack a hash"
-        yield f"The source of {env} {change} ({key}: {_span(cells, key)}). They are not pooled."
+    for env, cells in comparison.envs.items():
+        for group, files in _SOURCE_FILES.items():
+            key = f"{group}.source_hash"
+            # A hash covers the files that are named, so naming others changes it without any edit.
+            hashes = [{c.text(key) for c in alike} - {ABSENT} for alike in split_by(cells, files)]
+            if any(len(found) > 1 for found in hashes):
+                change = "changed between runs"
+            elif len(set().union(*hashes)) > 1 or (group == "env" and key in varying_keys(cells)):
+                change = f"may have changed between runs, or they differ in {files[0]}"
+            else:
+                continue
+            what = env if group == "env" else f"the {group} on {env}"
+            yield f"The source of {what} {change} ({key}: {_span(cells, key)}): not pooled."
 
 
-def _run_means(comparison: Comparison) -> Iterator[str]:
-    for env, cells in cells_by_env(comparison.cells).items():
+def _schedules(comparison: Comparison) -> Iterator[str]:
+    for env, cells in comparison.envs.items():
         if differences := comparison.schedule_differences(cells):
             yield (
-                f"The whole-run means on {env} are not all comparable: the cells differ in "
-                f"{' and '.join(differences)}. Compare only cells that agree in that."
+                f"Whole-run means and costs to target on {env} are not all comparable: the cells "
+                f"differ in {' and '.join(differences)}. Compare only cells that agree in that."
             )
-    counted = [run for cell in comparison.cells for run in cell.scored]
-    if lost := [str(run.dir) for run in counted if comparison.run_mean(run) is None]:
+    counted = [run.dir for cell in comparison.cells for run in cell.scored]
+    if lost := [str(run) for run in counted if RUN_MEAN.name not in comparison.values[run]]:
         yield (
-            f"Not in the whole-run mean, {count(len(lost), 'run')} whose evaluations may not all "
-            f"be on record [{some(lost)}]"
+            f"Not in the whole-run mean or the cost to target, {count(len(lost), 'run')} whose "
+            f"evaluations may not all be on record [{some(lost)}]"
         )
 
 
@@ -131,27 +153,17 @@ def _cuts(comparison: Comparison) -> Iterator[str]:
 
 
 def _intervals(comparison: Comparison) -> Iterator[str]:
-    samples = [s for cell in comparison.cells for s in (cell.scores, comparison.run_means(cell))]
-    if any(0 < len(scores) < MIN_SEEDS_FOR_INTERVAL for scores in samples):
+    samples = [comparison.sample(c, m) for c in comparison.cells for m in (FINAL, RUN_MEAN)]
+    if any(0 < len(sample) < MIN_SEEDS_FOR_INTERVAL for sample in samples):
         yield f"Below {MIN_SEEDS_FOR_INTERVAL} seeds there is no interval; the runs are shown."
-    few = [
-        estimate(s) for s in samples if MIN_SEEDS_FOR_INTERVAL <= len(s) < MIN_SEEDS_TO_SEE_TAILS
-    ]
-    if any(not math.isnan(result.low) for result in few):
+    if any(MIN_SEEDS_FOR_INTERVAL <= len(sample) < MIN_SEEDS_TO_SEE_TAILS for sample in samples):
+        tied = " Tied seeds give none." * any(sample.is_tied for sample in samples)
         yield (
-            f"Below {MIN_SEEDS_TO_SEE_TAILS} seeds the interval is widened, and can pass the "
-            "scores that are possible. It can still miss a far-off outcome that no seed reached."
+            f"Below {MIN_SEEDS_TO_SEE_TAILS} seeds an interval is widened, can pass the possible "
+            f"scores, and can still miss a rare outcome.{tied}"
         )
-    if any(math.isnan(result.low) for result in few):
-        yield (
-            f"All tied: there is no interval, as fewer than {MIN_SEEDS_TO_SEE_TAILS} seeds can "
-            "easily tie even if a quarter of runs would score otherwise."
-        )
-    if any(math.isclose(result.low, result.high) for result in map(estimate, samples)):
-        yield (
-            "An interval of no width means that all or most seeds tied, as at a cap on the score. "
-            "It does not mean that every run would."
-        )
+    if any(math.isclose(sample.low, sample.high) for sample in samples):
+        yield "An interval of no width means that most seeds tied, not that every run would."
 
 
 def _left_out(comparison: Comparison) -> Iterator[str]:
@@ -167,7 +179,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
 
 
 def _repeats(comparison: Comparison) -> Iterator[str]:
-    if twice := len(set(comparison.reached_twice)):
+    if twice := len(set(comparison.folders.repeated)):
         yield f"{count(twice, 'run folder')} came up more than once; each is counted once."
     repeats = []
     for cell in comparison.cells:
@@ -179,6 +191,15 @@ def _repeats(comparison: Comparison) -> Iterator[str]:
         yield (
             f"Not counted as extra seeds, {count(len(folders), 'repeat')} of a config and seed "
             f"found earlier, with {outcome} [{some(folders)}]"
+        )
+
+
+def _restarts(comparison: Comparison) -> Iterator[str]:
+    reasons = [(run.dir, run.summary.get("episodes_restarted")) for run in comparison.runs]
+    for reason, folders in _by_text((run, str(why)) for run, why in reasons if why).items():
+        yield (
+            f"Resumed with new episodes, so not as an unbroken run would have gone, "
+            f"{count(len(folders), 'run')}: {reason} [{some(folders)}]"
         )
 
 
@@ -211,6 +232,8 @@ def _overrides(overrides: object) -> str:
 
 
 def _problems(comparison: Comparison) -> Iterator[str]:
+    if empty := comparison.folders.empty:
+        yield f"There are no runs in {some(map(str, empty))}."
     for problem, folders in _by_text(comparison.problems).items():
         yield f"Read in part: {problem} [{some(folders)}]"
 

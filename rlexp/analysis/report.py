@@ -4,36 +4,48 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlexp.analysis.comparison import compare
-from rlexp.analysis.figures import HEADLINE, figures, write_figures
-from rlexp.analysis.notes import notes
-from rlexp.analysis.page import render_page
+from rlexp.analysis.csv_files import cells_frame, contrasts_frame, pooled_frame, write_csv
+from rlexp.analysis.results import analyse
 from rlexp.analysis.runs import runs_frame
-from rlexp.analysis.tables import cells_frame, display_tables, write_csv
-from rlexp.analysis.terminal import print_comparison
+from rlexp.analysis.targets import TargetChoice
+from rlexp.analysis.terminal import print_results
 from rlexp.analysis.text import printable
+from rlexp.analysis.views.catalogue import build_catalogue
+from rlexp.analysis.views.figures import HEADLINE, figures, write_figures
+from rlexp.analysis.views.page import page_data, render_page
 from rlexp.errors import Refusal
 from rlexp.record.reading import expand_home
 
 
-def report(dirs: Sequence[Path]) -> Path:
+def report(dirs: Sequence[Path], target: TargetChoice = None) -> Path:
     """Prints the comparison, writes `report/` in the first of `dirs`, and returns that folder."""
-    comparison = compare(dirs)
-    tables, remarks = display_tables(comparison), notes(comparison)
-    print_comparison(tables, remarks)
+    comparison = compare(dirs, target)
+    results = analyse(comparison)
+    print_results(results)
 
     folder = expand_home(dirs[0]) / "report"
-    specs = figures(comparison)
-    page = render_page(comparison, tables, remarks, specs.get(HEADLINE))
+    frames = {
+        "runs.csv": runs_frame(comparison),
+        "cells.csv": cells_frame(comparison),
+        "contrasts.csv": contrasts_frame(comparison, results.answers),
+        "pooled.csv": pooled_frame(results.pooled),
+    }
+    catalogue, left_out = build_catalogue(results)
+    page = render_page(page_data(results, catalogue, left_out), is_live=False)
+    specs = figures(catalogue)
     try:
         folder.mkdir(exist_ok=True)
-        write_csv(runs_frame(comparison), folder / "runs.csv")
-        write_csv(cells_frame(comparison), folder / "cells.csv")
+        for name, frame in frames.items():
+            if len(frame.columns):
+                write_csv(frame, folder / name)
+            else:  # an earlier report's would pass for this one's
+                (folder / name).unlink(missing_ok=True)
         (folder / "index.html").write_text(page, encoding="utf-8")
-        write_figures(specs, folder)
+        write_figures(specs, folder, len(comparison.cells))
     except OSError as error:
         raise Refusal(f"Cannot write the report to {folder}: {error.strerror}.") from None
 
-    figure = f"{folder / HEADLINE}.png" if specs else "none, as no run has a final evaluation"
-    print(printable(f"Report: {folder / 'index.html'} (with runs.csv and cells.csv)"))
-    print(printable(f"Figure: {figure}"))
+    print(printable(f"Report: {folder / 'index.html'}"))
+    if HEADLINE in specs:
+        print(printable(f"Figure: {folder / HEADLINE}.png"))
     return folder

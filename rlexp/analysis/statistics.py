@@ -1,10 +1,14 @@
 """The interquartile mean over seeds, and its interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import norm, trim_mean
+from scipy.stats import norm
+
+Floats = NDArray[np.float64]
 
 TRIM = 0.25
 MIN_SEEDS_FOR_INTERVAL = 5
@@ -19,9 +23,9 @@ _Z = float(norm.ppf(0.975))
 class Estimate:
     """Arrays shaped like one seed's scores. What cannot be estimated is NaN."""
 
-    iqm: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    iqm: Floats
+    low: Floats
+    high: Floats
 
 
 def estimate(scores: ArrayLike) -> Estimate:
@@ -34,30 +38,78 @@ def estimate(scores: ArrayLike) -> Estimate:
     iqm = low = high = np.full(values.shape[1:], np.nan)
     if len(values):
         cut = int(TRIM * len(values))
-        # The mean of equal numbers can round to just outside them, and so outside the interval.
-        iqm = np.asarray(np.clip(trim_mean(values, TRIM, axis=0), values[cut], values[-1 - cut]))
+        middle = values[cut : len(values) - cut]
+        # Measured from its first score, the mean of equal numbers cannot round to outside them.
+        iqm = np.asarray(middle[0] + (middle - middle[0]).mean(axis=0))
     if len(values) >= MIN_SEEDS_FOR_INTERVAL:
         low, high = _lower_bound(values), np.asarray(0 - _lower_bound(-values[::-1]))  # never -0.0
     return Estimate(iqm, low, high)
 
 
-def _lower_bound(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
+def estimate_amount(amounts: ArrayLike) -> Estimate:
+    """`estimate` for [seeds] amounts that are never negative, and infinite if out of reach.
+
+    The IQM is infinite if trimming leaves an infinite amount, and the upper end if any could count.
+    """
+    values = np.asarray(amounts, dtype=np.float64)
+    beyond = int(np.isinf(values).sum())
+    if beyond > int(TRIM * len(values)):
+        return Estimate(np.asarray(np.inf), np.asarray(np.nan), np.asarray(np.nan))
+    values = np.minimum(values, values.max(where=np.isfinite(values), initial=0))
+    known = estimate(values)
+    low = np.maximum(known.low, 0)
+    if len(values) in _MARGINS and values.min() > 0:
+        # A margin would often reach zero. The geometric IQM is lower, so its bound is one too.
+        low = np.minimum(np.exp(estimate(np.log(values)).low), known.iqm)
+    is_open = beyond and _window(len(values))[:beyond].any() and not np.isnan(known.high)
+    return Estimate(known.iqm, low, np.asarray(np.inf if is_open else known.high))
+
+
+def estimate_stratified(strata: Sequence[Floats]) -> Estimate:
+    """The IQM of a mix in which each stratum, [seeds], weighs the same whatever its seeds."""
+    scores = np.concatenate(strata)
+    shares = np.concatenate([np.full(len(s), 1 / len(s) / len(strata)) for s in strata])
+    order = np.argsort(scores)
+    ordered, shares = scores[order], shares[order]
+    iqm = _mean(ordered, _weights(shares, 0))
+    if min(map(len, strata)) < MIN_SEEDS_FOR_INTERVAL:
+        return Estimate(iqm, np.asarray(np.nan), np.asarray(np.nan))
+    shift = _shift(seeds=1 / (shares @ shares))
+    low = _mean(ordered, _weights(shares, shift))
+    return Estimate(iqm, low, _mean(ordered[::-1], _weights(shares[::-1], shift)))
+
+
+def _lower_bound(ordered: Floats) -> Floats:
     """The mean of the middle half of the ranks, after sliding that window down by its error.
 
-    The share of seeds below any score has a standard error of at most 0.5 / sqrt(seeds), whatever
-    the distribution. Unlike a t interval, this sees how far out the trimmed seeds lie.
+    Unlike a t interval, this sees how far out the trimmed seeds lie.
     """
     seeds = len(ordered)
-    shift = _Z * 0.5 / np.sqrt(seeds)
-    edges = np.linspace(0, 1, seeds + 1)
-    weights = np.diff(np.clip(edges, TRIM - shift, 1 - TRIM - shift)) / (1 - 2 * TRIM)
-    # The part of the window that slides off the end falls to the lowest score. Measuring from the
-    # window's first score does that, and keeps the bound exact when the window holds only ties.
-    first = ordered[np.flatnonzero(weights)[0]]
-    bound = first + weights @ (ordered - first)
+    bound = _mean(ordered, _window(seeds))
     if seeds < MIN_SEEDS_TO_SEE_TAILS:
         spread = ordered[-1] - ordered[0]
         is_limit = ordered[0] == ordered[1]  # a shared extreme is taken for a floor or a cap
         bound = np.where(is_limit, bound, bound - _MARGINS[seeds] * spread)
         bound = np.where(spread > 0, bound, np.nan)
-    return np.asarray(bound)
+    return bound
+
+
+def _shift(seeds: float) -> float:
+    """The share of seeds below any score has a standard error of at most 0.5 / sqrt(seeds)."""
+    return _Z * 0.5 / np.sqrt(seeds)
+
+
+@cache
+def _window(seeds: int) -> Floats:
+    return _weights(np.full(seeds, 1 / seeds), _shift(seeds))
+
+
+def _weights(shares: Floats, shift: float) -> Floats:
+    """How much of the slid window lies on each score. What slides off falls to the first."""
+    upper_edges = np.clip(shares.cumsum(), TRIM - shift, 1 - TRIM - shift)
+    return np.diff(upper_edges, prepend=TRIM - shift) / (1 - 2 * TRIM)
+
+
+def _mean(ordered: Floats, weights: Floats) -> Floats:
+    first = ordered[(weights > 0).argmax()]  # so that a window of ties gives exactly their score
+    return np.asarray(first + weights @ (ordered - first))

@@ -1,23 +1,37 @@
-"""The comparison with a row per cell: as numbers for cells.csv, and as text for people."""
+"""The comparison as tables of text, for the terminal and the page."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import commonpath
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from rlexp.analysis.cells import Cell, cells_by_env
+from rlexp.analysis.cells import Cell, is_scored, shared_cores
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.keys import varying_keys
-from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, estimate
-from rlexp.analysis.text import ABSENT, SYMBOLS, decimals_for, key_name, spell
-from rlexp.record.reading import DAMAGED
+from rlexp.analysis.measures import (
+    FINAL,
+    OUTCOMES,
+    RUN_MEAN,
+    SAMPLES_TO_TARGET,
+    SECONDS_TO_TARGET,
+    SPEED,
+    Measure,
+)
+from rlexp.analysis.pooling import POOLED_MEASURES, Pooled
+from rlexp.analysis.statistics import Estimate
+from rlexp.analysis.text import ABSENT, SYMBOLS, key_name, printable
+from rlexp.record.reading import RunRecord
 
-_FINAL_TITLE = "Final evaluation return: interquartile mean (IQM) over seeds"
-_MEAN_TITLE = "Whole-run mean of the evaluations (area under the curve): IQM over seeds"
-_FORMULA_STARTS = ("=", "+", "-", "@")
+POOLED_TITLE = "All envs pooled: IQM [95% interval], with each env's worst run 0 and its best 1"
+_HEADERS = {
+    FINAL: "final return",
+    RUN_MEAN: "whole-run mean",
+    SAMPLES_TO_TARGET: "samples to target",
+    SECONDS_TO_TARGET: "seconds to target",
+    SPEED: "steps/s",
+}
+_MOST_KEY_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -25,113 +39,109 @@ class Column:
     header: str
     texts: list[str]
     is_label: bool = False
+    order: list[float] | None = None  # what to sort by, if not the texts. NaN goes last.
 
 
-@dataclass(frozen=True)
-class ScoreTable:
-    title: str
-    columns: list[Column]
-
-
-def cells_frame(comparison: Comparison) -> pd.DataFrame:
-    keys = list(dict.fromkeys([*comparison.keys, *SYMBOLS]))
-    others = [key for key in varying_keys(comparison.cells) if key not in keys]
-    rows = [
-        {key: cell.settings.get(key) for key in keys + others}
-        | _figures(cell, comparison.run_means(cell))
-        for cell in comparison.cells
-    ]
-    return pd.DataFrame(rows, columns=[*keys, *_figures(Cell({}, [], []), []), *others])
-
-
-def _figures(cell: Cell, means: list[float]) -> dict[str, Any]:
-    whole_run = estimate(means)
-    statuses = [run.status for run in cell.runs]
-    return {
-        "seeds": len(cell.scores),
-        "iqm": float(cell.estimate.iqm),
-        "iqm_low": float(cell.estimate.low),
-        "iqm_high": float(cell.estimate.high),
-        "worst": min(cell.scores, default=math.nan),
-        "best": max(cell.scores, default=math.nan),
-        "run_mean_seeds": len(means),
-        "run_mean_iqm": float(whole_run.iqm),
-        "run_mean_low": float(whole_run.low),
-        "run_mean_high": float(whole_run.high),
-        "steps_per_second": cell.median_time("steps_per_second"),
-        "train_seconds": cell.median_time("train_seconds"),
-        "timed_seeds": len(cell.timed),
-        "shared_cores": cell.timed_on_shared_cores,
-        "env_steps": cell.median_count("env_steps"),
-        "updates": cell.median_count("updates"),
-        "gradient_steps": cell.median_count("gradient_steps"),
-        "failed": statuses.count("failed"),
-        "unfinished": sum(status in ("pending", "running", "interrupted") for status in statuses),
-        "unevaluated": len(cell.finished) - len(cell.scores),
-        "damaged": statuses.count(DAMAGED),
-        "repeats": len(cell.repeats),
-    }
-
-
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    frame.map(_inert).rename(columns=_inert).to_csv(path, index=False, errors="backslashreplace")
-
-
-def _inert(value: Any) -> Any:
-    """Keeps a spreadsheet from running text as a formula. Numbers stay numbers."""
-    if isinstance(value, list | dict):
-        return spell(value)
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
-
-
-def display_tables(comparison: Comparison) -> list[ScoreTable]:
-    """A table for each score, since the two side by side would pass 80 columns."""
+def label_columns(comparison: Comparison) -> list[Column]:
     cells = comparison.cells
-    named = [key for key in comparison.keys if key not in SYMBOLS]
-    columns = [Column(key_name(key), [cell.text(key) for cell in cells], True) for key in named]
-    if any(len({cell.text(key) for cell in cells}) > 1 for key in SYMBOLS) or not named:
-        columns += [Column(name, [c.text(key) for c in cells]) for key, name in SYMBOLS.items()]
-
-    finals = _score_columns(cells, lambda cell: cell.scores)
-    speeds = Column("steps/s", [_speed(cell) for cell in cells])
-    tables = [ScoreTable(_FINAL_TITLE, [*columns, *finals, speeds])]
-    if any(map(comparison.run_means, cells)):
-        means = _score_columns(cells, comparison.run_means)
-        tables.append(ScoreTable(_MEAN_TITLE, columns + means))
-    return tables
+    keys = [key for key in comparison.keys if key not in SYMBOLS]
+    if not keys or not SYMBOLS.keys().isdisjoint(varying_keys(cells)):
+        keys += SYMBOLS
+    seeds = [_out_of(len(cell.scored or cell.finished), len(cell.runs)) for cell in cells]
+    return [*(_key_column(key, cells) for key in keys), Column("seeds", seeds)]
 
 
-def _score_columns(cells: list[Cell], scores_of: Callable[[Cell], list[float]]) -> list[Column]:
-    # Each env has its own scale of returns, and so its own number of decimal places.
-    decimals = {
-        env: decimals_for(score for cell in group for score in scores_of(cell))
-        for env, group in cells_by_env(cells).items()
-    }
-    rows = [_results(scores_of(c), len(c.runs), decimals[c.text("env.id")]) for c in cells]
-    headers = ("seeds", "IQM", "95% interval", "worst")
-    return [Column(name, [row[i] for row in rows]) for i, name in enumerate(headers)]
+def _out_of(counted: int, runs: int) -> str:
+    return f"{counted}/{runs}" if counted < runs else str(runs)
 
 
-def _results(scores: list[float], runs: int, decimals: int) -> tuple[str, str, str, str]:
-    def number(value: Any) -> str:
-        return ABSENT if math.isnan(value) else f"{float(value):z.{decimals}f}"
-
-    result = estimate(scores)
-    seeds = f"{len(scores)}" + (f"/{runs}" if len(scores) < runs else "")
-    if not math.isnan(result.low):
-        spread = f"{number(result.low)} to {number(result.high)}"
-    elif len(scores) >= MIN_SEEDS_FOR_INTERVAL:
-        spread = "all tied"
-    else:
-        spread = f"runs: {', '.join(map(number, scores))}" if scores else ABSENT
-    return seeds, number(result.iqm), spread, number(min(scores, default=math.nan))
+def _key_column(key: str, cells: Sequence[Cell | None]) -> Column:
+    texts = [cell.text(key) if cell else ABSENT for cell in cells]
+    return Column(key_name(key), texts, is_label=key not in SYMBOLS)
 
 
-def _speed(cell: Cell) -> str:
-    speed = cell.median_time("steps_per_second")
-    if math.isnan(speed):
+def measure_columns(
+    comparison: Comparison, measures: Sequence[Measure], with_spread: bool = True
+) -> list[Column]:
+    """A column for each of `measures` that any cell has."""
+    columns = []
+    for measure in measures:
+        samples = [comparison.sample(cell, measure) for cell in comparison.cells]
+        texts = [s.text if with_spread else f"{s.iqm_text} {s.reach_text}".strip() for s in samples]
+        if any(samples):
+            columns.append(Column(_HEADERS[measure], texts, order=[s.iqm for s in samples]))
+    return columns
+
+
+def pooled_columns(pooled: Sequence[Pooled]) -> list[Column]:
+    columns = [
+        Column("configuration", [row.label for row in pooled], is_label=True),
+        Column("envs", [str(row.envs) for row in pooled]),
+        Column("runs", [_out_of(row.runs, row.runs + row.left_out) for row in pooled]),
+    ]
+    for measure in POOLED_MEASURES:
+        results = [row.estimates.get(measure) for row in pooled]
+        order = [float(result.iqm) if result else math.nan for result in results]
+        columns.append(Column(_HEADERS[measure], list(map(_pooled_text, results)), order=order))
+    return columns
+
+
+def _pooled_text(result: Estimate | None) -> str:
+    if result is None:
         return ABSENT
-    mark = "*" if cell.timed_on_shared_cores else "†" * (len(cell.timed) < len(cell.finished))
-    return f"{speed:,.{0 if speed >= 100 else 1}f}{mark}"
+    interval = "" if math.isnan(result.low) else f" [{result.low:.2f}, {result.high:.2f}]"
+    return f"{result.iqm:.2f}{interval}"
+
+
+def cells_of_runs(comparison: Comparison) -> list[Cell | None]:
+    homes = {run.dir: cell for cell in comparison.cells for run in cell.runs + cell.repeats}
+    return [homes.get(run.dir) for run in comparison.runs]
+
+
+def run_columns(comparison: Comparison) -> list[Column]:
+    """A row per run, with the keys in which configs differ."""
+    runs, cells = comparison.runs, cells_of_runs(comparison)
+    varying = varying_keys(comparison.cells)
+    keys = list(dict.fromkeys(key for key in (*comparison.keys, *varying) if key in varying))
+    repeats = {run.dir for cell in comparison.cells for run in cell.repeats}
+    columns = [
+        Column("run", _short_names([run.dir.absolute() for run in runs]), is_label=True),
+        Column("status", list(map(_status, runs)), is_label=True),
+        *(_key_column(key, cells) for key in keys[:_MOST_KEY_COLUMNS]),
+        Column("seed", [str(run.config.get("seed", ABSENT)) for run in runs]),
+    ]
+    for measure in OUTCOMES:
+        values = [comparison.values.get(run.dir, {}).get(measure.name, math.nan) for run in runs]
+        texts = [
+            comparison.sample(cell, measure).spell(value) if cell else ABSENT
+            for cell, value in zip(cells, values, strict=True)
+        ]
+        if measure.is_timed:  # Times on shared cores are marked, and sorted apart from the rest.
+            for index, run in enumerate(runs):
+                if shared_cores(run) and not math.isnan(values[index]):
+                    texts[index], values[index] = f"{texts[index]}*", math.nan
+        columns.append(Column(_HEADERS[measure], texts, order=values))
+    remarks = [_remarks(run, run.dir in repeats) for run in runs]
+    return columns + [Column("remarks", remarks, is_label=True)] * any(remarks)
+
+
+def _short_names(folders: Sequence[Path]) -> list[str]:
+    root = commonpath([folder.parent for folder in folders] or [Path("/")])
+    return [printable(str(folder.relative_to(root))) for folder in folders]
+
+
+def _status(run: RunRecord) -> str:
+    if run.status in ("running", "interrupted", "failed") and run.config.get("total_steps"):
+        return f"{run.status} at {(run.number('env_steps') or 0) / run.config['total_steps']:.0%}"
+    return run.status
+
+
+def _remarks(run: RunRecord, is_repeat: bool) -> str:
+    remarks = [
+        run.cause,
+        "repeats another run, not counted" * is_repeat,
+        "no final evaluation" * (run.status == "finished" and not is_scored(run)),
+        "shared cores" * shared_cores(run),
+        "resumed" * bool(run.number("resumes")),
+    ]
+    return printable("; ".join(filter(None, remarks)))

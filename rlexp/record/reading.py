@@ -1,14 +1,18 @@
 """Finds run folders and reads them as plain data. Nothing that is read is ever executed."""
 
 import json
-import math
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
+from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from rlexp.errors import Refusal
 from rlexp.record.layout import CHECKPOINT, CONFIG, FORMAT, METRICS, SUMMARY, SWEEP, flatten
@@ -58,12 +62,27 @@ class Folders:
     runs: list[Path] = field(default_factory=list)
     sweeps: list[Path] = field(default_factory=list)
     repeated: list[Path] = field(default_factory=list)
+    empty: list[Path] = field(default_factory=list)  # of the folders that were asked for
+
+
+@dataclass(frozen=True)
+class MetricTable:
+    """A value is NaN where its row lacks the name, and infinite where it is no finite number."""
+
+    names: list[str]
+    values: NDArray[np.float64]  # [rows, names]
+    broken: list[int]  # the numbers of the lines that are not whole rows
+
+    def column(self, name: str) -> NDArray[np.float64]:
+        if name not in self.names:
+            return np.full(len(self.values), np.nan)
+        return self.values[:, self.names.index(name)]
 
 
 def finite(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return float(value) if math.isfinite(value) else None
+    return float(value) if abs(value) <= sys.float_info.max else None
 
 
 def expand_home(folder: Path) -> Path:
@@ -73,7 +92,7 @@ def expand_home(folder: Path) -> Path:
         return folder
 
 
-def find_folders(dirs: Sequence[Path]) -> Folders:
+def find_folders(dirs: Sequence[Path], allow_empty: bool = False) -> Folders:
     """Searches runs, sweeps and folders of those, in the order given and then by name."""
     found = Folders()
     seen: set[Path] = set()
@@ -109,7 +128,9 @@ def find_folders(dirs: Sequence[Path]) -> Folders:
         except OSError as error:
             raise Refusal(f"Cannot read the folder {error.filename}: {error.strerror}.") from None
         if len(found.runs) + len(found.repeated) == before:
-            raise Refusal(f"There are no runs in {folder}.")
+            if not allow_empty:
+                raise Refusal(f"There are no runs in {folder}.")
+            found.empty.append(folder)
     return found
 
 
@@ -178,6 +199,36 @@ def read_metrics(folder: Path, metric: str) -> tuple[list[dict[str, Any]], list[
         elif metric in row:
             rows.append(row)
     return rows, broken
+
+
+def read_metric_table(folder: Path) -> MetricTable:
+    try:
+        lines = (folder / METRICS).read_bytes().removesuffix(b"\n").split(b"\n")
+    except OSError as error:
+        raise Damaged(f"{METRICS} cannot be read: {error.strerror}") from None
+    # This is most of a large report's time. Rows with the same names are converted together.
+    alike: dict[tuple[str, ...], dict[int, tuple[Any, ...]]] = defaultdict(dict)
+    broken = []
+    for index, line in enumerate(lines):
+        try:
+            row = from_json(line)
+            alike[tuple(row)][index] = tuple(row.values())
+        except (ValueError, AttributeError):
+            broken += [index + 1] if line else []
+    names = list(dict.fromkeys(name for group in alike for name in group))
+    values = np.full((len(lines), len(names)), np.nan)
+    for group, rows in alike.items():
+        columns = np.array([names.index(name) for name in group], dtype=int)
+        values[np.ix_(np.array(list(rows)), columns)] = _numbers(list(rows.values()))
+    return MetricTable(names, values, broken)
+
+
+def _numbers(rows: list[tuple[Any, ...]]) -> NDArray[np.float64]:
+    try:
+        block = np.array(rows, dtype=np.float64).reshape(len(rows), len(rows[0]))
+    except (ValueError, TypeError, OverflowError):
+        block = np.array([list(map(finite, row)) for row in rows], dtype=np.float64)
+    return np.where(np.isfinite(block), block, np.inf)
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from rlexp.analysis.statistics import estimate
+from rlexp.analysis.ranks import widest_gaps
+from rlexp.analysis.statistics import estimate, estimate_amount, estimate_stratified
 
 # Each population is its quantile function, which gives both samples and the true IQM.
 normal = stats.norm.ppf
@@ -51,6 +52,22 @@ FAR_MODES = {
     "modes 30 SD apart, 31% in the lower": two_modes(0.31, 30),
     "modes 1,000 SD apart, 26% in the lower": two_modes(0.26, 1000),
 }
+SHAPES = {
+    "normal": normal,
+    "skewed": log_normal,
+    "bimodal": two_modes(0.35, 15),
+    "capped": capped(0.5),
+}
+AMOUNTS = {
+    "log-normal": log_normal,
+    "log-normal, 20% never": lambda u: np.where(u < 0.8, log_normal(u), np.inf),
+    "whole evaluations, 10% never": lambda u: np.where(
+        u < 0.9, np.ceil(4 * np.exp(normal(u) / 2)), np.inf
+    ),
+    "two modes, 35% in the slower": lambda u: 10 + two_modes(0.65, 15)(u),
+}
+MIXES = {f"two envs, both {name}": [shape, shape] for name, shape in SHAPES.items()}
+MIXES["four envs, one of each"] = list(SHAPES.values())
 
 
 def true_iqm(population):
@@ -78,6 +95,47 @@ def coverage(population, seeds, cells, method=interval):
     return np.mean(((low <= truth) & (truth <= high))[~np.isnan(low)])
 
 
+def amount_coverage(population, seeds, cells):
+    results = [estimate_amount(amounts) for amounts in draw(population, seeds, cells).T]
+    truth = true_iqm(population)
+    return np.mean([r.low <= truth <= r.high for r in results if not np.isnan(r.low)])
+
+
+def stratified_coverage(populations, seeds, cells):
+    rng = np.random.default_rng(seeds)
+    everyone = (np.arange(20_000) + 0.5) / 20_000
+    truth = stats.trim_mean(np.concatenate([scores(everyone) for scores in populations]), 0.25)
+    results = [
+        estimate_stratified([scores(rng.random(seeds)) for scores in populations])
+        for _ in range(cells)
+    ]
+    return np.mean([r.low <= truth <= r.high for r in results])
+
+
+def declared(population, seeds, sweeps, shift=0.0, copied=False):
+    """The share of 4 × 2 sweeps, with five independent measures, in which a difference is stated.
+
+    `shift` is added to one measure at one of the four levels. With `copied`, the two strata hold
+    the very same runs, as two backends can.
+    """
+    rng = np.random.default_rng(seeds)
+    alarms = 0
+    for _ in range(sweeps):
+        scores = population(rng.random((5, 1 if copied else 2, 4, seeds))).repeat(1 + copied, 1)
+        scores[0, :, 0] += shift
+        gaps = [
+            gap
+            for by_key in (scores, scores.swapaxes(1, 2))
+            for gap in widest_gaps([[_numbered(s) for s in strata] for strata in by_key])
+        ]
+        alarms += 2 * min(gap.p for gap in gaps) <= 0.05
+    return alarms / sweeps
+
+
+def _numbered(stratum):
+    return {level: dict(enumerate(scores)) for level, scores in enumerate(stratum)}
+
+
 def width(seeds, cells, method=interval):
     low, high = method(draw(normal, seeds, cells))
     return np.mean(high - low)
@@ -91,3 +149,13 @@ if __name__ == "__main__":
     for method in (interval, trimmed_t_interval):
         row = (f"{width(seeds, cells, method):.2f}" for seeds in counts)
         print("", method.__name__, *row, "", sep=" | ")
+    for study, cases in ((amount_coverage, AMOUNTS), (stratified_coverage, MIXES)):
+        for name, case in cases.items():
+            row = (f"{100 * study(case, seeds, 5000):.1f}" for seeds in (5, 10))
+            print("", name, *row, "", sep=" | ")
+    cases = {f"no effect, {name}": (shape, {}) for name, shape in SHAPES.items()}
+    cases["no effect, copied runs"] = normal, {"copied": True}
+    cases |= {f"one level {sd} SD better": (normal, {"shift": sd}) for sd in (1, 2)}
+    for name, (shape, options) in cases.items():
+        row = (f"{100 * declared(shape, seeds, 300, **options):.1f}" for seeds in (5, 10))
+        print("", name, *row, "", sep=" | ", flush=True)

@@ -31,7 +31,9 @@ def write_run(folder, *, returns=(10.0, 100.0), seconds=1.0, summary=None, **set
     for point, value in enumerate(returns, start=1):
         done = point / len(returns)
         position = {"env_steps": round(steps * done), "train_seconds": seconds * done}
-        rows += [position | {"episode/return": -1.0}, position | {"eval/return": value}]
+        position["gradient_steps"] = 16 * point
+        logged = {"episode/return": -1.0 * point, "time/learn": seconds * done / 2}
+        rows += [position | logged, position | logged | {"eval/return": value}]
     figures = {
         "format": 1,
         "status": "finished",

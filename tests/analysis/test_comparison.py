@@ -1,12 +1,14 @@
+import json
+import math
 import shutil
 
 import pytest
 from analysis.synthetic_runs import write_cell, write_run, write_sweep
 
 from rlexp.analysis.comparison import compare
+from rlexp.analysis.csv_files import cells_frame
 from rlexp.analysis.notes import notes
 from rlexp.analysis.runs import load_runs
-from rlexp.analysis.tables import cells_frame
 from rlexp.errors import Refusal
 
 
@@ -70,10 +72,9 @@ def test_runs_without_a_final_score_are_counted_but_not_pooled(tmp_path):
 def test_times_on_shared_cores_are_not_pooled_with_the_rest(tmp_path):
     write_run(tmp_path / "own", seconds=1)
     write_run(tmp_path / "shared", seed=1, seconds=8, summary={"shared_cores": True})
-    comparison = compare([tmp_path])
     [cell], text = analyse(tmp_path)
-    assert (cell["seeds"], cell["steps_per_second"], cell["shared_cores"]) == (2, 4096, False)
-    assert len(comparison.curves_along(comparison.cells[0], "train_seconds")) == 1
+    assert (cell["seeds"], cell["steps_per_second_iqm"], cell["shared_cores"]) == (2, 4096, False)
+    assert (cell["samples_to_target_seeds"], cell["seconds_to_target_seeds"]) == (2, 1)
     assert "leave out 1 run" in text
     assert analyse(tmp_path / "shared")[0][0]["shared_cores"]
 
@@ -82,18 +83,73 @@ def test_a_torn_line_and_a_null_leave_the_rest_of_the_curve(tmp_path):
     run = write_run(tmp_path / "run", returns=[1.0, None, 3.0])
     with (run / "metrics.jsonl").open("a") as metrics:
         metrics.write('{"env_steps": 40')
-    assert compare([run]).curves[run].returns.tolist() == [1, 3]
+    assert compare([run]).histories[run].evaluations.values.tolist() == [1, 3]
     text = analyse(run)[1]
     assert "half-written" in text and "1 evaluation with null" in text
 
 
+def test_a_nan_evaluation_that_the_writer_left_out_counts_as_lost(tmp_path):
+    metrics = write_run(tmp_path / "run", returns=[7.0, 90.0, 90.0]) / "metrics.jsonl"
+    metrics.write_text(metrics.read_text().replace('"eval/return": 7.0', '"eval/length": 1'))
+    [cell], text = analyse(tmp_path)
+    assert (cell["seeds"], cell["run_mean_seeds"], cell["samples_to_target_seeds"]) == (1, 0, 0)
+    assert "1 evaluation with null or NaN" in text
+
+
+def test_of_a_stretch_recorded_twice_the_later_record_stands(tmp_path):
+    run = write_run(tmp_path / "run", returns=[1.0, 2.0, 3.0, 4.0])
+    lines = (run / "metrics.jsonl").read_text().splitlines(keepends=True)
+    lost = [line.replace('"eval/return": ', '"eval/return": 9') for line in lines[2:6]]
+    (run / "metrics.jsonl").write_text("".join(lines[:2] + lost + lines[2:]))
+    assert compare([run]).histories[run].evaluations.values.tolist() == [1, 2, 3, 4]
+
+
+def test_costs_to_target_count_the_runs_that_never_reach_it(tmp_path):
+    for seed, returns in enumerate([[90, 0, 0, 0], [0, 90, 0, 90], [0, 0, 90, 90], [0, 0, 0, 89]]):
+        write_run(tmp_path / str(seed), seed=seed, returns=returns, seconds=8)
+    runs = load_runs(tmp_path, target=90)
+    assert runs.samples_to_target.tolist() == [1024, 2048, 3072, math.inf]
+    assert runs.seconds_to_target.tolist() == [2, 4, 6, math.inf]
+    comparison = compare([tmp_path], {"CartPole-v1": 90})
+    [cell] = cells_frame(comparison).to_dict("records")
+    assert (cell["samples_to_target_iqm"], cell["never_reached"]) == (2560, 1)
+    assert "Target return: 90, which 1 of 4 runs never reached." in notes(comparison)
+    assert load_runs(tmp_path).target.tolist() == [81] * 4
+
+
+def test_a_noise_scale_too_large_to_log_still_counts(tmp_path):
+    with (write_run(tmp_path / "run") / "metrics.jsonl").open("a") as metrics:
+        for noise in (10, 20, None):
+            row = {"env_steps": 4096, "train_seconds": 1.0, "batch/effective_samples": 5}
+            print(json.dumps(row | ({"batch/noise_scale": noise} if noise else {})), file=metrics)
+    assert load_runs(tmp_path).noise_scale.tolist() == [20]
+
+
+def test_edited_networks_and_restarted_episodes_are_noted(tmp_path):
+    write_run(tmp_path / "a", network__source_hash="a", summary={"episodes_restarted": "Box2D"})
+    write_run(tmp_path / "b", network__source_hash="b")
+    text = analyse(tmp_path)[1]
+    assert "the network on CartPole-v1 changed between runs" in text and "1 run: Box2D" in text
+
+
+def test_many_runs_are_read_in_their_order(tmp_path):
+    for seed in range(200):
+        write_run(tmp_path / f"{seed:03}", seed=seed, returns=[0.0, 2.0 * seed])
+    assert load_runs(tmp_path).run_mean.tolist() == list(range(200))
+
+
+def test_an_empty_folder_beside_others_is_only_noted(tmp_path):
+    (tmp_path / "vacant").mkdir()
+    cells, text = analyse(write_run(tmp_path / "good"), tmp_path / "vacant")
+    assert len(cells) == 1 and f"no runs in {tmp_path / 'vacant'}" in text
+
+
 def test_missing_empty_and_newer_folders_are_refused_by_name(tmp_path):
-    good = write_run(tmp_path / "good")
     write_run(tmp_path / "newer", summary={"format": 2})
     (tmp_path / "vacant").mkdir()
     for name in ("absent", "vacant", "newer"):
         with pytest.raises(Refusal, match=f"/{name}"):
-            compare([good, tmp_path / name])
+            compare([tmp_path / name])
 
 
 def test_a_run_that_lost_an_evaluation_has_no_whole_run_mean(tmp_path):
@@ -104,7 +160,7 @@ def test_a_run_that_lost_an_evaluation_has_no_whole_run_mean(tmp_path):
     (short / "metrics.jsonl").write_text("".join(lines[:-2]))
     [cell], text = analyse(tmp_path)
     assert (cell["seeds"], cell["run_mean_seeds"], cell["run_mean_iqm"]) == (3, 1, 40)
-    assert "Not in the whole-run mean, 2 runs" in text
+    assert "Not in the whole-run mean or the cost to target, 2 runs" in text
     assert load_runs(tmp_path).run_mean.isna().tolist() == [False, True, True]
 
 

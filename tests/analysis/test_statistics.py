@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
 from analysis.coverage_study import (
+    AMOUNTS,
     DESIGN,
     HELD_OUT,
+    MIXES,
+    amount_coverage,
     capped,
     coverage,
     draw,
+    stratified_coverage,
     trimmed_t_interval,
     two_modes,
     width,
 )
+from scipy.stats import trim_mean
 
 from rlexp.analysis.curves import Curve, combine
-from rlexp.analysis.statistics import estimate
+from rlexp.analysis.statistics import estimate, estimate_amount, estimate_stratified
 
 SEEDS = [5, 6, 7, 8, 9, 10, 20, 50]
 POPULATIONS = DESIGN | HELD_OUT | {"74% at a cap": capped(0.74)}
@@ -69,9 +74,39 @@ def test_too_few_seeds_give_no_interval_and_ties_need_more():
 
 
 def test_curves_are_combined_only_where_every_run_has_data():
-    fast = Curve({"x": np.array([1.0, 3.0])}, np.array([0.0, 20.0]), True)
-    slow = Curve({"x": np.array([2.0, 6.0])}, np.array([0.0, 40.0]), True)
-    grid, result = combine([fast, slow], "x")
+    fast = Curve({"x": np.array([1.0, 3.0])}, np.array([0.0, 20.0]))
+    slow = Curve({"x": np.array([2.0, 6.0])}, np.array([0.0, 40.0]))
+    grid, result = combine([fast, slow], "x", 10)
     assert (grid.tolist(), result.iqm.tolist()) == ([2, 3], [5, 15])
-    late = Curve({"x": np.array([9.0])}, np.array([1.0]), True)
-    assert len(combine([fast, late], "x")[0]) == 0
+    late = Curve({"x": np.array([9.0])}, np.array([1.0]))
+    assert len(combine([fast, late], "x", 10)[0]) == 0
+
+
+def test_iqm_is_scipys_trimmed_mean():
+    for seeds in range(1, 14):
+        scores = np.random.default_rng(seeds).normal(size=(seeds, 3))
+        assert estimate(scores).iqm == pytest.approx(trim_mean(scores, 0.25))
+
+
+def test_runs_that_never_arrive_are_the_slowest_and_not_dropped():
+    one = estimate_amount([10, 20, 30, 40, np.inf])
+    assert (one.iqm, one.high) == (30, np.inf) and 0 < one.low < 20
+    assert estimate_amount([10, 20, 30, np.inf, np.inf]).iqm == np.inf
+    assert estimate_amount([*range(1, 100), np.inf]).high < 70
+
+
+@pytest.mark.parametrize("seeds", [5, 10])
+@pytest.mark.parametrize("name", AMOUNTS)
+def test_interval_of_an_amount_covers_the_true_iqm(name, seeds):
+    assert amount_coverage(AMOUNTS[name], seeds, 2000) >= 0.9
+
+
+@pytest.mark.parametrize("seeds", [5, 10])
+@pytest.mark.parametrize("name", MIXES)
+def test_stratified_interval_covers_the_true_iqm(name, seeds):
+    assert stratified_coverage(MIXES[name], seeds, 500) >= 0.9
+
+
+def test_a_stratum_with_more_seeds_weighs_no_more():
+    assert estimate_stratified([np.zeros(50), np.ones(5)]).iqm == pytest.approx(0.5)
+    assert np.isnan(estimate_stratified([np.zeros(50), np.ones(4)]).low)
