@@ -3,7 +3,9 @@
 import difflib
 import signal
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class Refusal(Exception):
@@ -33,6 +35,15 @@ def as_failure(error: BaseException, where: str = "") -> RunFailure:
     cause = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
     details = "".join(traceback.format_exception(error)).rstrip()
     return RunFailure(f"{where}{': ' if where else ''}{cause}\n{details}")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A full disk, or the like, fails the run in one line."""
+    try:
+        yield
+    except OSError as error:
+        raise RunFailure(f"cannot write {path}: {error.strerror}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from rlexp.arrays import Array, State
 from rlexp.envs.spaces import Spaces
-from rlexp.errors import Refusal
+from rlexp.errors import Refusal, writing
 from rlexp.record.layout import CHECKPOINT
 
 COLLECTORS = "collectors"  # Where each member's envs and rollouts in flight lie, under its rank.
@@ -53,7 +53,7 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint, whole: bool) -> None:
     name = f"{checkpoint.progress.version:012d}{_WHOLE if whole else _WEIGHTS_ONLY}"
     partial = folder / CHECKPOINT / "partial"
     try:
-        with partial.open("wb") as file:
+        with writing(partial.parent), partial.open("wb") as file:
             file.write(safetensors.numpy.save(state, notes | {"sha256": _digest(state, notes)}))
             file.flush()
             os.fsync(file.fileno())  # Or a node's crash could leave the name without the content.

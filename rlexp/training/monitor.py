@@ -86,13 +86,13 @@ class Monitor:
         self.between_updates = False  # Whether `record` was where the run stopped.
 
     def record(self) -> None:
-        self.between_updates = True
         reached = self._reached()
         if self._evaluations.reached(reached):
             self._rows.reached(reached)
             self._row_to_evaluate = self._row()
         elif self._rows.reached(reached):
             self._file.append(self._row())
+        self.between_updates = True  # Only now, so that no checkpoint skips a row that failed.
         if self._row_to_evaluate:
             self._evaluate(self._row_to_evaluate)
         now = monotonic()

@@ -13,7 +13,7 @@ from rlexp.envs.make import EnvMaker
 from rlexp.envs.opening import probe_spaces
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
-from rlexp.errors import Interrupted, Refusal, RunFailure, as_failure
+from rlexp.errors import Interrupted, Refusal, RunFailure, as_failure, writing
 from rlexp.processes.signals import Interrupts
 from rlexp.record.metrics import cut_back
 from rlexp.record.mirror import Mirror
@@ -72,7 +72,8 @@ def run(config: Config, folder: Path, display: Display, shared_cores: bool) -> N
             raise failure from None
         finally:
             interrupts.ignore()
-            amend_summary(folder, **summary)
+            with writing(folder):
+                amend_summary(folder, **summary)
 
 
 class _Job(NamedTuple):

@@ -1,11 +1,27 @@
+import re
+import resource
 import signal
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
-from support import BACKENDS, alive, cli, eventually, has_rows, shape, started, summary, toy, train
+from support import (
+    BACKENDS,
+    alive,
+    cli,
+    eventually,
+    has_rows,
+    rows,
+    shape,
+    started,
+    summary,
+    toy,
+    train,
+    untimed,
+)
 
+from rlexp.api import resume
 from rlexp.errors import RunFailure
 from rlexp.seeds import derive
 from rlexp.training.checkpoint import load_checkpoint
@@ -99,3 +115,22 @@ def test_killing_the_trainer_ends_a_worker_that_is_stuck_beyond_reach():
         trainer.kill()
         eventually(lambda: not alive(descendants), seconds=10)
     assert descendants
+
+
+@pytest.mark.parametrize(("limit", "file"), [(20_000, "checkpoint"), (3_000, "metrics.jsonl")])
+def test_a_full_disk_fails_the_run_with_its_cause_and_it_can_be_resumed(limit, file):
+    """A limit on the size of files stands in for the disk."""
+    overrides = *shape(1, 8, updates=12), "eval.points=1", "eval.episodes=2"
+    whole = train(*overrides)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    result = cli(
+        "train",
+        *overrides,
+        "output_dir=run",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1])),
+    )
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert re.search(f"cannot write .*{file}.*: File too large", summary("run")["error"])
+    assert rows("run") and not list(Path("run").glob("checkpoint/*"))
+    assert resume("run").summary["weights_sha256"] == whole.summary["weights_sha256"]
+    assert untimed("run") == untimed(whole.dir)

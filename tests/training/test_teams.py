@@ -15,6 +15,7 @@ from support import (
     configure,
     eventually,
     has_rows,
+    learned,
     rows,
     shape,
     started,
@@ -28,7 +29,6 @@ from rlexp.envs.opening import probe_spaces
 from rlexp.envs.supervisor import Supervisor
 from rlexp.errors import RunFailure
 from rlexp.seeds import derive
-from rlexp.training.checkpoint import load_checkpoint
 from rlexp.training.learner import Learner
 from rlexp.training.teams.peers import open_team
 
@@ -43,8 +43,8 @@ def seed_of(copy):
 @pytest.mark.parametrize("variant", ["engine=fused", "algo.objective=kl_penalty"])
 def test_dppo_on_two_ranks_equals_one_process_on_the_same_minibatches(variant):
     runs = [train(*DPPO, "algo.num_minibatches=1", variant, f"algo={a}") for a in ("dppo", "ppo")]
-    (two, _), (one, _) = (load_checkpoint(run.dir) for run in runs)
-    for name in one.keys() - {"learner/gradient_noise"}:
+    two, one = (learned(run.dir) for run in runs)
+    for name in one.keys() - {"learner/gradient_noise", "learner/tally"}:
         np.testing.assert_allclose(two[name], one[name], rtol=1e-3, atol=2e-5, err_msg=name)
     for name in ("episode/count", "episode/return", "loss/value", "policy/entropy"):
         assert rows(runs[0].dir)[1][name] == pytest.approx(rows(runs[1].dir)[1][name], rel=1e-4)
@@ -111,7 +111,7 @@ def test_every_a3c_workers_gradients_reach_the_shared_model(setting):
     overrides = *toy("", n=1, sleep=0.001), "env.id=lit.py:Lit", "algo=a3c", "network.hidden=[]"
     overrides += "num_workers=3", setting, *shape(3, 2, updates=40)
     trained, untrained = (train(*overrides, f"algo.lr={lr}") for lr in (0.01, 0))
-    after, before = (load_checkpoint(run.dir)[0] for run in (trained, untrained))
+    after, before = (learned(run.dir) for run in (trained, untrained))
     moved = after["weights/critic.0.weight"] != before["weights/critic.0.weight"]
     assert moved.tolist() == [[True, True, True, False]]
     assert (after["optimizer/mean_square/critic.0.weight"] > 0).tolist() == moved.tolist()
@@ -134,7 +134,7 @@ def test_only_shared_a3c_acts_on_the_live_weights(act_with, sees_change):
     config = configure("algo=a3c", "num_workers=1", f"algo.act_with={act_with}")
     supervisor = Supervisor(10)
     spaces = probe_spaces(EnvMaker(config.env), supervisor.activity)
-    with open_team(config, spaces, supervisor) as team:
+    with open_team(config, spaces, supervisor, 0) as team:
         learner = Learner(config, spaces, team)
         learner.optimizer.weights[0] = 123  # As another worker's step would.
         assert (learner.policy.network.weights[0] == 123) == sees_change

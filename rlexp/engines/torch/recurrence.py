@@ -1,6 +1,6 @@
 """An LSTM or GRU over rows that form sequences of any lengths."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -34,11 +34,18 @@ class Core(nn.Module):
     def forward(self, x: Tensor, recall: Recall) -> Tensor:
         """With no grid, `recall.memory` is advanced in place."""
         memory, grid, longest = recall
-        state = tuple(half.contiguous() for half in memory[None].chunk(1 + self._is_lstm, dim=2))
         if grid is None:
-            y, after = self.rnn(x[None], state if self._is_lstm else state[0])
-            memory.copy_((torch.cat(after, dim=2) if self._is_lstm else after)[0])
-            return y[0]
+            return self._step(x, memory)
+        state = tuple(half.contiguous() for half in memory[None].chunk(1 + self._is_lstm, dim=2))
         # The padding comes after each sequence's end, where it can affect nothing.
         padded = x.new_zeros(longest, len(memory), x.shape[1]).index_put(grid, x)
         return self.rnn(padded, state if self._is_lstm else state[0])[0][grid]
+
+    def _step(self, x: Tensor, memory: Tensor) -> Tensor:
+        """The module itself would rearrange all its weights for each single step."""
+        weights: Any = self.rnn.all_weights[0]
+        if not self._is_lstm:
+            return memory.copy_(torch.gru_cell(x, memory, *weights))
+        after = torch.lstm_cell(x, memory.chunk(2, dim=1), *weights)
+        torch.cat(after, dim=1, out=memory)
+        return after[0]
