@@ -56,7 +56,7 @@ class Service(ThreadingHTTPServer):
             "WANDB_BASE_URL": self.url,
             "WANDB_ERROR_REPORTING": "false",
             "WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL": self.url,
-            "WANDB_X_FILE_STREAM_TRANSMIT_INTERVAL": "0.2",
+            "WANDB_X_FILE_STREAM_TRANSMIT_INTERVAL": "1",  # Less counts as unset, which is 15.
             **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), self.url),
             **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
         }
