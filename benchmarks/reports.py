@@ -107,6 +107,8 @@ def browser_page(width: int, height: int, scale: float = 1) -> Iterator[Page]:
 def open_page(path: Path) -> tuple[float, float]:
     """Seconds until the charts on the first screen are drawn, and until all are."""
     with browser_page(1360, 800) as page:
+        page.set_default_timeout(300_000)
+        page.wait_for_timeout(2000)  # for the browser itself to finish starting
         started = time.perf_counter()
         page.goto(path.as_uri())
         page.wait_for_function(
@@ -114,7 +116,7 @@ def open_page(path: Path) -> tuple[float, float]:
                 figure.getBoundingClientRect().top > innerHeight || figure.querySelector("svg"))"""
         )
         first = time.perf_counter() - started
-        page.wait_for_selector(DRAWN, timeout=120_000)
+        page.wait_for_selector(DRAWN)
         return first, time.perf_counter() - started
 
 

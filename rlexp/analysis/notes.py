@@ -170,7 +170,8 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     repeats = {run.dir for cell in comparison.cells for run in cell.repeats}
     reasons = []
     for run in comparison.runs:
-        if not is_scored(run):
+        is_speed_test = run.status == "finished" and run.config.get("eval.points") == 0
+        if not is_scored(run) and not is_speed_test:
             state = "finished with no evaluation return" if run.status == "finished" else run.status
             repeat = " (another run has the same config and seed)" if run.dir in repeats else ""
             reasons.append((run.dir, state + repeat + (f": {run.cause}" if run.cause else "")))

@@ -1,11 +1,12 @@
 """Whether the levels of a key differ: a permutation test on ranks, for several measures at once."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from rlexp.analysis.statistics import Floats
 
@@ -62,7 +63,9 @@ def _ranks_by_level_and_seed(strata: Sequence[Stratum]) -> dict[tuple[int, int],
     ranks = defaultdict(list)
     for stratum in strata:
         scores = {(level, seed): s for level in stratum for seed, s in stratum[level].items()}
-        centred = (rankdata(list(scores.values())) - (len(scores) + 1) / 2) / len(scores)
+        # pandas ranks them because importing scipy.stats would add most of a second to a sweep.
+        places = pd.Series(list(scores.values())).rank().to_numpy()
+        centred = (places - (len(scores) + 1) / 2) / len(scores)
         for unit, rank in zip(scores, centred, strict=True):
             ranks[unit].append(rank)
     # A mean would be noisier for a seed that is missing from some strata.
@@ -71,5 +74,9 @@ def _ranks_by_level_and_seed(strata: Sequence[Stratum]) -> dict[tuple[int, int],
 
 def improvement(strata: Sequence[Stratum], level: int, other: int) -> Floats:
     """In each stratum, the chance that a run of `level` beats one of `other`. A tie counts half."""
-    pairs = [(np.c_[list(s[level].values())], np.array(list(s[other].values()))) for s in strata]
-    return np.array([np.mean((a > b) + 0.5 * (a == b)) for a, b in pairs])
+    chances = []
+    for stratum in strata:
+        mine, theirs = list(stratum[level].values()), sorted(stratum[other].values())
+        wins = sum(bisect_left(theirs, score) + bisect_right(theirs, score) for score in mine) / 2
+        chances.append(wins / len(mine) / len(theirs))
+    return np.array(chances)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import norm
 
 Floats = NDArray[np.float64]
 
@@ -16,7 +16,7 @@ MIN_SEEDS_FOR_INTERVAL = 5
 MIN_SEEDS_TO_SEE_TAILS = 9
 # So their interval is widened by this share of the scores' range, chosen by simulation.
 _MARGINS = {5: 0.7, 6: 0.3, 7: 0.15, 8: 0.05}
-_Z = float(norm.ppf(0.975))
+_Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)

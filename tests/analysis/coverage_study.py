@@ -153,9 +153,10 @@ if __name__ == "__main__":
         for name, case in cases.items():
             row = (f"{100 * study(case, seeds, 5000):.1f}" for seeds in (5, 10))
             print("", name, *row, "", sep=" | ")
-    cases = {f"no effect, {name}": (shape, {}) for name, shape in SHAPES.items()}
+    # Skewed and bimodal scores have the same ranks as normal ones.
+    cases = {f"no effect, {name}": (SHAPES[name], {}) for name in ("normal", "capped")}
     cases["no effect, copied runs"] = normal, {"copied": True}
-    cases |= {f"one level {sd} SD better": (normal, {"shift": sd}) for sd in (1, 2)}
+    cases["one level 1.5 SD better"] = normal, {"shift": 1.5}
     for name, (shape, options) in cases.items():
         row = (f"{100 * declared(shape, seeds, 300, **options):.1f}" for seeds in (5, 10))
         print("", name, *row, "", sep=" | ", flush=True)

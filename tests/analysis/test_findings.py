@@ -29,8 +29,9 @@ def test_probability_of_improvement_counts_a_tie_as_half():
 
 
 def test_sweeps_with_no_effect_are_rarely_said_to_have_one():
-    rates = [declared(shape, 5, 30) for shape in SHAPES.values()]
-    assert np.mean([*rates, declared(SHAPES["normal"], 5, 30, copied=True)]) <= 0.07
+    # Ranks are the same for every continuous shape, so only ties and copies can differ.
+    rates = [declared(SHAPES[name], 5, 40) for name in ("bimodal", "capped")]
+    assert np.mean([*rates, declared(SHAPES["normal"], 5, 40, copied=True)]) <= 0.07
 
 
 def test_a_large_effect_is_usually_found():

@@ -58,22 +58,24 @@ function showControls() {
     select.parentElement.hidden = options.length < 2;
     select.onchange = () => { chosen[name] = select.value; showCharts(); };
   }
-  find("#filters").replaceChildren(...data.filters.map((filter) => element(
-    "div", { className: "filter", role: "group", ariaLabel: filter.name },
-    element("span", {}, filter.name),
-    ...filter.values.map((value) => filterButton(filterKey(filter, value), value)),
-  )));
+  find("#filters").replaceChildren(...data.filters.map(filterButtons));
 }
 
-function filterButton(key, value) {
-  const button = element("button", { ariaPressed: !hidden.has(key), title: "Show or hide" }, value);
-  button.onclick = () => {
-    if (!hidden.delete(key)) hidden.add(key);
-    button.ariaPressed = !hidden.has(key);
+function filterButtons(filter) {
+  const keys = filter.values.map((value) => filterKey(filter, value));
+  const toggle = (some) => () => {
+    const areShown = some.every((key) => !hidden.has(key));
+    for (const key of some) areShown ? hidden.add(key) : hidden.delete(key);
+    buttons.forEach((button, index) => { button.ariaPressed = !hidden.has(keys[index]); });
     showTables();
     showCharts();
   };
-  return button;
+  const buttons = keys.map((key, index) => element("button",
+    { ariaPressed: !hidden.has(key), title: "Show or hide", onclick: toggle([key]) },
+    filter.values[index]));
+  const all = element("button",
+    { className: "all", title: "Show or hide all", onclick: toggle(keys) }, filter.name);
+  return element("div", { className: "filter", role: "group", ariaLabel: filter.name }, all, ...buttons);
 }
 
 function showTables() {
@@ -125,15 +127,17 @@ function contents(chart) {
   let rows = table.rows.filter((row) => passesFilters(row.cell))
     .map((row) => ({ ...row, ...layout.places[row.cell] }));
   const panels = [...new Set(rows.map((row) => row.panelOrder))].sort((a, b) => a - b);
-  const caption = [...table.caption];
-  if (panels.length > data.mostPanels) {
-    rows = rows.filter((row) => row.panelOrder < panels[data.mostPanels]);
-    caption.push(`The first ${data.mostPanels} of ${panels.length} panels; filter to see others.`);
+  const cells = new Set(rows.map((row) => row.cell)).size;
+  const fitting = Math.max(1, Math.floor(data.mostCells * panels.length / cells));
+  const shown = Math.min(panels.length, data.mostPanels, fitting);
+  let title = table.title + layout.title;
+  if (shown < panels.length) {
+    rows = rows.filter((row) => row.panelOrder < panels[shown]);
+    title += ` (${shown} of ${panels.length} panels; filter to see others)`;
   }
   const slots = { ...table.slots, ...layout.slots, rows };
   if (!find("#bands").checked && slots.bandOpacity) slots.bandOpacity = 0;
-  const title = table.title + layout.title;
-  return rows.length ? { title, caption, slots, panels: Math.min(panels.length, data.mostPanels) } : null;
+  return rows.length ? { title, caption: table.caption, slots, panels: shown } : null;
 }
 
 function figureOf(chart) {

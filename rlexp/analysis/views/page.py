@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
+from os.path import commonpath
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import jinja2
 import platformdirs
@@ -26,9 +29,8 @@ from rlexp.analysis.tables import (
     run_columns,
 )
 from rlexp.analysis.text import count, key_name, printable, some
-from rlexp.analysis.views.parts import MOST_PANELS, Catalogue
+from rlexp.analysis.views.parts import MOST_CELLS_IN_THE_PAGE, MOST_PANELS, Catalogue
 from rlexp.analysis.views.templates import CONFIG
-from rlexp.record.writing import replace_file
 
 
 def page_data(results: Results, catalogue: Catalogue, left_out: Sequence[str]) -> str:
@@ -38,7 +40,8 @@ def page_data(results: Results, catalogue: Catalogue, left_out: Sequence[str]) -
     index = {cell: number for number, cell in enumerate(cells)}
     statuses = Counter(run.status for run in comparison.runs)
     varying = {key for group in comparison.envs.values() for key in varying_keys(group)}
-    names = [folder.resolve().name for folder in folders.sweeps or folders.runs]
+    roots = folders.sweeps or [Path(commonpath(map(Path.resolve, folders.runs or [Path()])))]
+    names = [folder.resolve().name for folder in roots if folders.runs]
     notes = list(results.notes)
     if left_out:
         notes.append(
@@ -76,6 +79,7 @@ def page_data(results: Results, catalogue: Catalogue, left_out: Sequence[str]) -
         },
         "config": CONFIG,
         "mostPanels": MOST_PANELS,
+        "mostCells": MOST_CELLS_IN_THE_PAGE,
         **vars(catalogue),
     }
     text = json.dumps(data, default=vars, allow_nan=False, separators=(",", ":"))
@@ -118,5 +122,7 @@ def _vega_bundle() -> str:
     bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, bundle.encode())
+        own = path.with_suffix(f".{uuid4().hex}")  # Other reports may be writing it too.
+        own.write_text(bundle, encoding="utf-8")
+        own.replace(path)
     return bundle

@@ -9,8 +9,9 @@ Row = dict[str, Any]
 Spec = dict[str, Any]
 Choices = Mapping[str, str]  # such as env, measure and group
 
-MOST_PANELS = 12
-_MOST_CELLS_IN_A_FIGURE = 40  # Drawing is slow, and it is part of every sweep.
+# A chart shows whole panels up to these limits, and always one.
+MOST_PANELS, MOST_CELLS_IN_THE_PAGE = 12, 80
+_MOST_CELLS_IN_A_FIGURE = 32  # Drawing is slow, and it is part of every sweep.
 
 
 @dataclass(frozen=True)

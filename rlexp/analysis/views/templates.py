@@ -9,6 +9,7 @@ from altair.utils.schemapi import debug_mode
 
 _MUTED, _INK = "#5f6b7a", "#1c2430"
 _HEIGHT = 210
+_KEPT = ("transform", "facet", "spec", "resolve")
 CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "background": "white",
@@ -67,9 +68,7 @@ def templates() -> dict[str, str]:
         specs = {name: chart.to_dict(validate=False) for name, chart in charts.items()}
     shared = {"data": {"values": _slot("rows")}, "columns": _slot("columns")}
     return {
-        name: json.dumps(
-            {key: spec.get(key, []) for key in ("transform", "facet", "spec")} | shared
-        )
+        name: json.dumps({key: spec[key] for key in _KEPT if key in spec} | shared)
         for name, spec in specs.items()
     }
 
@@ -122,7 +121,7 @@ def _tiles() -> Any:
         base.mark_text(dy=3, **small).encode(text="spread:N"),
         base.mark_text(dy=17, **small).encode(text="footer:N"),
         height=_slot("height"),
-    )
+    ).resolve_axis(x="independent")
 
 
 def _points() -> Any:
