@@ -49,6 +49,7 @@ def test_an_objective_that_spells_out_ppo_trains_as_ppo():
 
 
 NETWORKS = """
+import numpy as np
 import torch
 from torch import nn
 
@@ -56,11 +57,13 @@ class Nested(nn.Module):
     def __init__(self, obs, action):
         super().__init__()
         assert obs["view"].shape == (1, 9, 9) and action["gear"].n == 2
-        self.layer, self.unused = nn.Linear(82, 4), nn.Linear(1, 1)
+        self.layer, self.unused = nn.LazyLinear(4), nn.Dropout(0.0)
+        self.spare = nn.Linear(1, 1)
+        self.register_buffer("shift", torch.tensor(np.random.default_rng().random()).float())
 
     def forward(self, obs):
-        out = self.layer(torch.cat([obs["view"].flatten(1), obs["speed"]], dim=1))
-        return out[:, 1:], out[:, 0]
+        out = self.layer(torch.cat([obs["view"].view(-1, 81), obs["speed"]], dim=1))
+        return out[:, 1:], out[:, 0] + self.shift
 
 class Backwards(Nested):
     def forward(self, obs):
@@ -79,6 +82,8 @@ def test_a_module_gets_observations_in_their_own_structure():
     overrides = "network.module=nets.py:Nested", "algo.lr=0.03", "eval.deterministic=true"
     run = train(*NESTED, *overrides, "eval.episodes=16", *shape(8, 8, updates=10))
     assert run.summary["eval_return"] == 1
+    obs = {"view": np.zeros((9, 9), np.uint8), "speed": [0]}
+    assert len({rlexp.load_policy(run.dir).value(obs) for _ in range(2)}) == 1
 
 
 @pytest.mark.parametrize(

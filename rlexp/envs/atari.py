@@ -7,13 +7,18 @@ Clipping rewards and ending episodes with lives are `env.clip_reward` and
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation, StickyAction
 
 _FIRE = 1
 
 
 def standard(env: gym.Env, noop_max: int = 30, fire: bool = True) -> gym.Env:
     """Random no-ops first, each action held for 4 frames, and the last 4 grey 84 × 84 images."""
+    # The emulator's saved state leaves out the action that it would repeat, so this keeps it.
+    emulator = env.get_wrapper_attr("ale")
+    if stickiness := emulator.getFloat("repeat_action_probability"):
+        emulator.setFloat("repeat_action_probability", 0.0)  # The first reset applies it.
+        env = StickyAction(env, stickiness)
     env = AtariPreprocessing(env, noop_max=noop_max)
     if fire and env.get_wrapper_attr("get_action_meanings")()[_FIRE] == "FIRE":
         env = FireToStart(env)

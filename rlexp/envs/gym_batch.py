@@ -133,7 +133,9 @@ class GymBatch:
 
     def snapshot(self) -> State:
         lives = {"lives": self._notes.lives} if self._notes else {}
-        return take_snapshot(self.envs) | lives | {"steps": np.array(self.steps)}
+        return (
+            take_snapshot(self.envs, self._make.secrets()) | lives | {"steps": np.array(self.steps)}
+        )
 
     def restore(self, snapshot: State) -> None:
         for index, env in enumerate(self.envs):

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rlexp.envs.imports import with_local_imports
 from rlexp.errors import Refusal, as_failure, suggest
 
 _LIBRARY = re.compile(r"(rlexp|gymnasium|ale_py)(\.(?!py$)|$)")  # Their versions are recorded.
@@ -39,7 +40,7 @@ class Loader:
     def module(self, source: str, key: str) -> ModuleType:
         if source not in self._named:
             is_file = source.endswith(".py")
-            self._folders.append(folder := Path(source).parent if is_file else Path.cwd())
+            self._folders.append(folder := _folder_of(source))
             if str(folder) not in sys.path:
                 sys.path.append(str(folder))  # Last, so that it shadows no installed package.
                 self._added_paths.append(str(folder))
@@ -47,11 +48,16 @@ class Loader:
         return self._named[source]
 
     def source_hash(self) -> str | None:
-        """Of the modules that were named, and those beside them that they imported."""
-        named = (module for source, module in self._named.items() if not _LIBRARY.match(source))
-        modules = [*named, *self._local_modules().values()]
-        sources = {Path(each.__file__).read_bytes() for each in modules if each.__file__}
-        return hashlib.sha256(b"".join(sorted(sources))).hexdigest()[:12] if sources else None
+        return self.hash_of(list(self._named))
+
+    def hash_of(self, sources: list[str]) -> str | None:
+        """Of these modules, and of the files beside them that they import."""
+        files: set[Path] = set()
+        for source in sources:
+            if not _LIBRARY.match(source) and (file := self._named[source].__file__):
+                files |= with_local_imports(Path(file), _folder_of(source))
+        contents = sorted({file.read_bytes() for file in files})
+        return hashlib.sha256(b"".join(contents)).hexdigest()[:12] if contents else None
 
     def attribute(self, reference: str, key: str) -> Any:
         source, _, name = reference.rpartition(":")
@@ -81,8 +87,8 @@ class Loader:
         importlib.invalidate_caches()
 
 
-def load_own(reference: str, key: str) -> tuple[Any, str]:
-    """A network's class or an objective, found beside the current env, and its file's hash."""
+def load_own(reference: str, key: str) -> tuple[Any, str | None]:
+    """A network's class or an objective, found beside the current env, and its source's hash."""
     loader = Loader._latest or Loader()
     try:
         found = loader.attribute(reference, key)
@@ -90,8 +96,11 @@ def load_own(reference: str, key: str) -> tuple[Any, str]:
         raise
     except (Exception, SystemExit) as error:
         raise as_failure(error, f"loading {key}={reference}") from None
-    file = loader.module(reference.rpartition(":")[0], key).__file__
-    return found, hashlib.sha256(Path(file).read_bytes() if file else b"").hexdigest()[:12]
+    return found, loader.hash_of([reference.rpartition(":")[0]])
+
+
+def _folder_of(source: str) -> Path:
+    return Path(source).parent if source.endswith(".py") else Path.cwd()
 
 
 def _import(name: str, key: str) -> ModuleType:

@@ -5,7 +5,7 @@ import inspect
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,8 @@ TWINNED_IDS = (
     "MountainCarContinuous-v0",
     "Pendulum-v1",
 )
+_VARIABLE = r"\$\{oc\.env:\s*(\w+)\s*(?:,\s*([^}]*))?\}"
+_SHORTEST_SECRET = 8  # A shorter value would be found in text that has nothing to do with it.
 
 
 def resolve_env(config: Env) -> Env:
@@ -85,11 +87,6 @@ class EnvMaker:
         except (Exception, SystemExit) as error:
             raise as_failure(error, f"loading env.id={config.id}") from None
         for wrapper, kwargs in self._wrappers:
-            if wrapper in (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward):
-                raise Refusal(
-                    f"env.wrappers: {wrapper.__name__} would falsify evaluation, whose copies "
-                    "start without its statistics. Use env.normalize_obs or env.normalize_reward."
-                )
             _check_arguments(wrapper, "env.wrappers", None, **kwargs)
         registered: dict[str, Any] = self.spec.kwargs if self.spec else {}
         _check_arguments(self._factory, "env.kwargs", **registered | config.kwargs)
@@ -113,7 +110,24 @@ class EnvMaker:
                 env = wrapper(env, **_with_environment(wrapper_kwargs))
             except gym.error.DependencyNotInstalled as error:
                 raise missing_extra("env.wrappers", error) from None
+        for layer in _layers(env):
+            if isinstance(layer, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
+                raise Refusal(
+                    f"env.id or env.wrappers: {type(layer).__name__} would falsify evaluation, "
+                    "whose copies start without its statistics. Use env.normalize_obs or "
+                    "env.normalize_reward."
+                )
         return env
+
+    def secrets(self) -> dict[str, str]:
+        """The environment variables that the config names, and those named like credentials."""
+        named = {name for name, _ in re.findall(_VARIABLE, repr(self.config))}
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if (name in named or name.endswith(("_KEY", "TOKEN", "SECRET", "PASSWORD")))
+            and len(value) >= _SHORTEST_SECRET
+        }
 
     def _find_env(self, loader: Loader) -> Callable[..., Any]:
         reference = self.config.id
@@ -147,14 +161,18 @@ def _register_atari(name: str) -> None:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # It would greet at length.
 
 
+def _layers(env: gym.Env) -> Iterator[gym.Wrapper]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
 def _with_time_limit(env: gym.Env, limit: int) -> gym.Env:
     """In place of any limit that it came with, which might be shorter."""
-    layer = env
-    while isinstance(layer, gym.Wrapper):
+    for layer in _layers(env):
         if isinstance(layer, gym.wrappers.TimeLimit):
             layer._max_episode_steps = limit
             return env
-        layer = layer.env
     return gym.wrappers.TimeLimit(env, limit)
 
 
@@ -190,5 +208,5 @@ def _with_environment(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_environment(item) for item in value]
     if isinstance(value, str):
-        return re.sub(r"\$\{oc\.env:\s*(\w+)\s*(?:,\s*([^}]*))?\}", look_up, value)
+        return re.sub(_VARIABLE, look_up, value)
     return value

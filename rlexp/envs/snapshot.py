@@ -5,9 +5,10 @@ arguments. Every attribute is saved, or else the snapshot says that the state wa
 """
 
 import io
+import os
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cloudpickle
@@ -15,17 +16,19 @@ import gymnasium as gym
 import numpy as np
 
 from rlexp.arrays import State
+from rlexp.errors import Refusal, as_failure
 from rlexp.seeds import global_state, set_global_state
 
 _PICKLE, _LOST = "pickle", "lost"
 
 
-def take_snapshot(envs: Sequence[gym.Env]) -> State:
+def take_snapshot(envs: Sequence[gym.Env], secrets: Mapping[str, str]) -> State:
+    """Each secret's value is left out, and is looked up again under its name on restoring."""
     file = io.BytesIO()
     try:
-        _Pickler(file, envs).dump((list(envs), global_state()))
+        _Pickler(file, envs, secrets).dump((list(envs), global_state()))
     except Exception as error:  # Whatever an attribute's own pickling raises.
-        return lost(f"the env's state cannot be saved ({str(error).splitlines()[0]:.100})")
+        return lost(f"the env's state cannot be saved ({as_failure(error).cause:.120})")
     return {_PICKLE: np.frombuffer(file.getbuffer(), np.uint8)}
 
 
@@ -48,8 +51,11 @@ def why_lost(state: State) -> str | None:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, envs: Sequence[gym.Env]) -> None:
+    def __init__(
+        self, file: io.BytesIO, envs: Sequence[gym.Env], secrets: Mapping[str, str]
+    ) -> None:
         super().__init__(file)
+        self._secrets = secrets
         # An Atari emulator cannot be pickled, but its state can be moved into a new one.
         ale = sys.modules.get("ale_py")
         self._emulators = {
@@ -57,12 +63,18 @@ class _Pickler(cloudpickle.Pickler):
             for index, env in enumerate(envs)
             if ale and isinstance(env.unwrapped, ale.AtariEnv)
         }
-        if self._emulators:
-            self.persistent_id = self._emulator_state
+        if self._emulators or secrets:
+            self.persistent_id = self._stand_in
 
-    def _emulator_state(self, obj: Any) -> Any:
-        index = self._emulators.get(id(obj))
-        return None if index is None else (index, pickle.dumps(obj.cloneState(include_rng=True)))
+    def _stand_in(self, obj: Any) -> Any:
+        if (index := self._emulators.get(id(obj))) is not None:
+            if obj.getFloat("repeat_action_probability"):
+                raise ValueError("ALE does not save its sticky action; env=atari does")
+            return index, pickle.dumps(obj.cloneState(include_rng=True))
+        for name, value in self._secrets.items() if type(obj) in (str, bytes) else ():
+            if (secret := value if type(obj) is str else os.fsencode(value)) in obj:
+                return name, obj.split(secret)
+        return None
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, gym.Env):
@@ -84,7 +96,11 @@ class _Unpickler(pickle.Unpickler):
         self._fresh = fresh
 
     def persistent_load(self, saved: Any) -> Any:
-        index, state = saved
-        emulator = self._fresh[index].unwrapped.ale
-        emulator.restoreState(pickle.loads(state))
-        return emulator
+        key, content = saved
+        if isinstance(key, int):
+            emulator = self._fresh[key].unwrapped.ale  # type: ignore[attr-defined]
+            emulator.restoreState(pickle.loads(content))
+            return emulator
+        if (secret := os.environ.get(key)) is None:
+            raise Refusal(f"The env held the environment variable {key}, which is not set now.")
+        return (secret if type(content[0]) is str else os.fsencode(secret)).join(content)

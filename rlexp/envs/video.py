@@ -52,7 +52,7 @@ class _Filmed(gym.Wrapper):
         except ImportError as error:
             raise missing_extra("--video", error) from None
         fps = env.metadata.get("render_fps") or _USUAL_FPS
-        if env.has_wrapper_attr("screen_size"):  # Atari's preprocessing skips frames.
+        if env.has_wrapper_attr("ale") and env.has_wrapper_attr("frame_skip"):
             fps /= env.get_wrapper_attr("frame_skip")
         options = (
             {"duration": 1000 / fps}

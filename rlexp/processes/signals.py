@@ -59,8 +59,10 @@ class Interrupts:
             raise Interrupted(self._number)
 
     def renew_patience(self) -> None:
-        """Let the work of winding up go on until the signal is overdue."""
+        """Give the work of winding up as long as the work before it had."""
         self._deaf_until = 0.0
+        if self._number and self._due_at < math.inf:
+            self._start_waiting()
 
     def ignore(self) -> None:
         """From now on the work is being wound up, which a signal could only spoil."""
@@ -74,9 +76,7 @@ class Interrupts:
             try:
                 yield
             finally:
-                if self._reminder:
-                    self._reminder.cancel()
-                    self._reminder.join()
+                self._stop_waiting()
 
     def _handle(self, number: int, frame: object) -> None:
         now = time.monotonic()
@@ -87,14 +87,21 @@ class Interrupts:
         self._number = number
         # A scheduler's warning comes long before the end, and so it can wait for any update.
         if self._due_at == math.inf and number != signal.SIGUSR2:
-            self._due_at = now + PATIENCE_SECONDS
-            if self._holds:
-                again = threading.main_thread().ident, number
-                self._reminder = threading.Timer(
-                    PATIENCE_SECONDS + 0.01, signal.pthread_kill, again
-                )
-                self._reminder.start()
+            self._start_waiting()
         self._raise_if_let_through()
+
+    def _start_waiting(self) -> None:
+        """The signal is sent again once it is overdue, to break into whatever is running."""
+        self._stop_waiting()
+        self._due_at = time.monotonic() + PATIENCE_SECONDS
+        again = threading.main_thread().ident, self._number
+        self._reminder = threading.Timer(PATIENCE_SECONDS + 0.01, signal.pthread_kill, again)
+        self._reminder.start()
+
+    def _stop_waiting(self) -> None:
+        if self._reminder:
+            self._reminder.cancel()
+            self._reminder.join()
 
     def _raise_if_let_through(self) -> None:
         overdue = self._through == _WHEN_OVERDUE and time.monotonic() > self._due_at

@@ -72,21 +72,22 @@ def load_checkpoint(folder: Path) -> Checkpoint:
 
 
 def checkpoint_to_resume(folder: Path) -> Checkpoint | None:
-    """The newest that is whole and undamaged, after which there are no others. None for a start."""
-    paths, damage = _paths(folder, whole_only=True), None
-    while paths:
+    """The newest that is whole and undamaged, or None if the run must start from nothing."""
+    damage = None
+    for path in reversed(_paths(folder, whole_only=True)):
         try:
-            checkpoint = _read(paths[-1])
+            return _read(path)
         except Refusal as refusal:
             damage = refusal
-            paths.pop()
-        else:
-            _keep_only(folder, paths)
-            return checkpoint
     if damage:
         raise Refusal(f"{damage} Delete {folder / CHECKPOINT} to start the run again.")
-    _keep_only(folder, [])
     return None
+
+
+def drop_after(folder: Path, version: int) -> None:
+    """Remove what an earlier attempt left past the point that the run goes on from."""
+    last = f"{version:012d}{_WHOLE}"
+    _keep_only(folder, [path for path in _paths(folder, whole_only=True) if path.name <= last])
 
 
 def weights_sha256(state: Mapping[str, Array]) -> str:

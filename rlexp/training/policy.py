@@ -1,6 +1,8 @@
 """A trained policy, for use in the user's own code."""
 
 import os
+import warnings
+from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from rlexp.record.reading import read_config, read_summary
 from rlexp.seeds import derive
 from rlexp.training.checkpoint import load_checkpoint
 from rlexp.training.learner import policy_state
+from rlexp.training.resumption import edited_sources
 
 
 class TrainedPolicy:
@@ -65,19 +68,29 @@ class TrainedPolicy:
 
 def load_policy(run_dir: str | os.PathLike[str], engine: str | None = None) -> TrainedPolicy:
     """From a run's newest checkpoint, on the engine that trained it unless another is named."""
-    return TrainedPolicy(*restore(Path(run_dir).expanduser(), engine))
+    folder = Path(run_dir).expanduser().resolve()
+    with where_it_ran(folder):
+        restored = restore(folder, engine)
+        for setting in edited_sources(restored[0], None):
+            warnings.warn(f"The source of {setting} has changed since the run.", stacklevel=2)
+    return TrainedPolicy(*restored)
+
+
+def where_it_ran(folder: Path) -> AbstractContextManager[None]:
+    """The user's modules and relative paths are found from there, if it still exists."""
+    home = read_summary(folder).get("provenance", {}).get("working_dir")  # Refuses a newer format.
+    return chdir(home) if home and Path(home).is_dir() else nullcontext()
 
 
 def restore(folder: Path, engine: str | None = None) -> tuple[Config, Spaces, Policy, float]:
     """The last is what a value of 1 is worth, given how rewards were scaled."""
-    read_summary(folder)  # Refuses a newer format.
-    config = from_tree(
-        read_config(folder) | {"device": "cpu"} | ({"engine": engine} if engine else {})
-    )
+    chosen = {"device": "cpu", "engine": engine} if engine else {"device": "cpu"}
+    config = from_tree(read_config(folder) | chosen)
+    if config.algo.has_own_objective:  # It plays no part in acting, so its file need not be there.
+        config = with_values(config, {"algo.objective": "clip"})
     check_combination(config)
     state, spaces, _ = load_checkpoint(folder)
-    # The objective plays no part in acting, so its file need not be there.
-    policy = Policy.blank(with_values(config, {"algo.objective": "clip"}), spaces)
+    policy = Policy.blank(config, spaces)
     load_into(policy_state(policy), state)
     scale = state["rewards/affine"].item(1) if config.env.normalize_reward else 1.0
     return config, spaces, policy, 1 / scale

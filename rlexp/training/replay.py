@@ -1,7 +1,7 @@
 """Evaluating a saved policy, and keeping what it did as a video or as demonstrations."""
 
 from collections import defaultdict
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,10 +18,11 @@ from rlexp.envs.supervisor import Supervisor
 from rlexp.envs.video import filming
 from rlexp.errors import Refusal
 from rlexp.learn.demonstrations import Demonstrations, refuse_unless_plain, save_demonstrations
-from rlexp.record.reading import read_summary
 from rlexp.seeds import derive
+from rlexp.terminal import say
 from rlexp.training.evaluation import Evaluator
-from rlexp.training.policy import restore
+from rlexp.training.policy import restore, where_it_ran
+from rlexp.training.resumption import edited_sources
 from rlexp.training.threads import limited_threads
 
 
@@ -29,18 +30,18 @@ def evaluate_run(
     folder: Path, settings: dict[str, int], demos: Path | None, video: Path | None
 ) -> Array:
     """As `Evaluator.play`, on episodes that the run never saw. `settings` replace its `eval.*`."""
-    config, spaces, policy, _ = restore(folder)
-    config = replace(config, eval=replace(config.eval, **settings))  # type: ignore[arg-type]
-    recording, home = _Recording(), read_summary(folder).get("provenance", {}).get("working_dir")
-    if demos:
-        refuse_unless_plain(spaces, "--demos")
-    video = video and video.absolute()
+    folder, video, recording = folder.resolve(), video and video.absolute(), _Recording()
     with ExitStack() as stack:
-        if home and Path(home).is_dir():  # Where the env's relative paths lead from.
-            stack.enter_context(chdir(home))
+        stack.enter_context(where_it_ran(folder))
+        config, spaces, policy, _ = restore(folder)
+        config = replace(config, eval=replace(config.eval, **settings))  # type: ignore[arg-type]
+        if demos:
+            refuse_unless_plain(spaces, "--demos")
         stack.enter_context(limited_threads(config))
         supervisor = stack.enter_context(Supervisor(config.env.timeout_s).running())
         maker = EnvMaker(config.env)
+        for setting in edited_sources(config, maker):
+            say(f"The source of {setting} has changed since the run, so scores may not compare.")
         if probe_spaces(maker, supervisor.activity) != spaces:
             raise Refusal(f"env.id={config.env.id} no longer has the spaces that {folder} saw.")
         if video:

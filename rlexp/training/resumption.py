@@ -1,5 +1,7 @@
 """Whether a run can go on as it was planned, and from how much of its checkpoint."""
 
+from pathlib import Path
+
 from rlexp.arrays import State
 from rlexp.config.resolve import value_of
 from rlexp.config.schema import Config
@@ -10,19 +12,33 @@ from rlexp.envs.snapshot import why_lost
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Activity
 from rlexp.errors import Refusal
-from rlexp.training.checkpoint import COLLECTORS, Checkpoint
+from rlexp.training.checkpoint import COLLECTORS, Checkpoint, checkpoint_to_resume
 from rlexp.training.prepare import own_code
 
 
+def check_resumable(config: Config, folder: Path) -> Checkpoint | None:
+    """Raises a refusal before anything is written, so that mending its cause is enough."""
+    check_sources(config, EnvMaker(config.env))
+    return checkpoint_to_resume(folder)
+
+
 def check_sources(config: Config, maker: EnvMaker) -> None:
-    hashes = {"env.id": maker.source_hash()}
+    if edited := edited_sources(config, maker):
+        raise Refusal(
+            f"The source of {edited[0]} has changed since the run was planned. "
+            "Put it back, or start a new run."
+        )
+
+
+def edited_sources(config: Config, maker: EnvMaker | None) -> list[str]:
+    """The settings whose files have changed. The env's are looked at only if it is given."""
+    hashes = {"env.id": maker.source_hash()} if maker else {}
     hashes |= {key: load_own(reference, key)[1] for key, reference in own_code(config).items()}
-    for key, found in hashes.items():
-        if found != getattr(config, key.partition(".")[0]).source_hash:
-            raise Refusal(
-                f"The source of {key}={value_of(config, key)} has changed since the run was "
-                "planned. Put it back, or start a new run."
-            )
+    return [
+        f"{key}={value_of(config, key)}"
+        for key, found in hashes.items()
+        if found != getattr(config, key.partition(".")[0]).source_hash
+    ]
 
 
 def usable_state(

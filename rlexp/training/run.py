@@ -13,22 +13,23 @@ from rlexp.envs.make import EnvMaker
 from rlexp.envs.opening import probe_spaces
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Supervisor
-from rlexp.errors import Interrupted, Refusal, RunFailure, as_failure, writing
+from rlexp.errors import Interrupted, Refusal, as_failure, writing
 from rlexp.processes.signals import Interrupts
+from rlexp.record.layout import CHECKPOINT
 from rlexp.record.metrics import cut_back
 from rlexp.record.mirror import Mirror
 from rlexp.record.provenance import provenance
 from rlexp.record.reading import read_summary
 from rlexp.record.writing import amend_summary
 from rlexp.seeds import derive, global_generators
-from rlexp.training.checkpoint import Checkpoint, Progress, checkpoint_to_resume
+from rlexp.training.checkpoint import Checkpoint, Progress, drop_after
 from rlexp.training.device import using_device
 from rlexp.training.evaluation import Evaluator
 from rlexp.training.learner import Learner, rehearse
 from rlexp.training.limits import check_memory
 from rlexp.training.loop import train
 from rlexp.training.monitor import Monitor, Parts
-from rlexp.training.resumption import check_sources, usable_state
+from rlexp.training.resumption import check_resumable, check_sources, usable_state
 from rlexp.training.teams.peers import copies_of, open_team
 from rlexp.training.threads import limited_threads
 
@@ -44,9 +45,9 @@ def run(config: Config, folder: Path, display: Display, shared_cores: bool) -> N
 
     The caller holds the folder's lock. Whatever is raised after the run began is in its summary.
     """
-    checkpoint, before = checkpoint_to_resume(folder), read_summary(folder)
-    if checkpoint:  # Before anything is written, so that putting the file back is enough.
-        check_sources(config, EnvMaker(config.env))
+    before = read_summary(folder)
+    has_begun = before["env_steps"] or (folder / CHECKPOINT).exists()
+    checkpoint = check_resumable(config, folder) if has_begun else None
     cut_back(folder, checkpoint.progress.metrics_bytes if checkpoint else 0)
     summary: dict[str, Any] = {"status": "running", "error": None, "shared_cores": shared_cores}
     if checkpoint:
@@ -91,6 +92,7 @@ def _train(config: Config, job: _Job) -> None:
     with ExitStack() as stack:
         stack.enter_context(compiling.listening())
         spaces, parts = _assemble(config, job, start, stack)
+        drop_after(job.folder, start.version)
         monitor = Monitor(config, spaces, job.folder, parts, start, job.display.progress)
         stack.callback(monitor.close)
         compiled_first = compiling.seconds
@@ -142,17 +144,19 @@ def _train_and_save(parts: Parts, monitor: Monitor) -> None:
             monitor.record()  # It may have stopped in an evaluation.
         train(team, collector, learner, monitor, interrupts)
         interrupts.ignore()
+        with monitor.training.stopped():  # Rollouts that are still under way will not be used.
+            collector.settle()
         monitor.save()
-    except (Interrupted, RunFailure):
+    except (Interrupted, Exception):
         saved = False
         # Nothing that goes wrong here may hide why the run stopped.
-        with suppress(Interrupted, RunFailure):
+        with suppress(Interrupted, Exception):
             if monitor.between_updates:
                 interrupts.renew_patience()
                 monitor.save()
                 saved = True
         interrupts.ignore()
-        with suppress(RunFailure):  # Weights that diverged are not worth keeping.
+        with suppress(Exception):  # Weights that diverged are not worth keeping.
             if not saved and not learner.mid_update:
                 monitor.save_weights()
         raise

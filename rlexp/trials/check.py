@@ -40,7 +40,11 @@ def check(config: Config) -> None:
         spaces = probe_spaces(maker, supervisor.activity)
         say(_describe_spaces(spaces))
         check_memory(config, plan_batch(config), spaces)
-        if not config.env.compiled:
+        if config.algo.topology == "hogwild" or config.env.realtime_hz:
+            say(
+                "This run depends on scheduling: it will not repeat, and a resume restarts episodes."
+            )
+        elif not config.env.compiled:
             _check_repeating(maker, spaces, supervisor)
     weights = _try_training(config)
     say(f"Network: {weights:,} weights.\nTwo small updates and an evaluation ran without fault.")

@@ -8,6 +8,8 @@ from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
 from support import BACKENDS, configure, parts, shape, train
 
 import rlexp
+from rlexp.envs.make import EnvMaker
+from rlexp.envs.snapshot import restore_snapshot, take_snapshot
 from rlexp.seeds import derive
 
 gym.register_envs(ale_py)
@@ -53,3 +55,19 @@ def test_a_missing_extra_gets_its_install_command(preset, modules, extra, monkey
     monkeypatch.setitem(sys.modules, modules[0], None)
     with pytest.raises(rlexp.Refusal, match=rf"pip install '\.\[{extra}\]'"):
         configure(f"env={preset}")
+
+
+def test_sticky_actions_are_kept_and_survive_every_snapshot():
+    def frames(restoring, *more):
+        config = configure("env=pong", "env.id=ALE/Pong-v5", *more).env
+        envs, seen = [EnvMaker(config)() for _ in range(1 + restoring)], []
+        for env in envs:
+            env.reset(seed=0)
+        for action in np.random.default_rng(0).integers(2, 4, size=60).tolist():
+            seen.append(envs[0].step(action)[0])
+            if restoring:  # Into the emulator that was not used last.
+                envs = [*restore_snapshot(take_snapshot(envs[:1], {}), envs[1:]), envs[0]]
+        return np.array(seen)
+
+    assert (frames(False) == frames(True)).all()
+    assert (frames(False) != frames(False, "env.kwargs.repeat_action_probability=0")).any()

@@ -4,6 +4,7 @@ import pytest
 from support import BACKENDS, TOYS, cli, rows, shape, summary, toy, train
 
 import rlexp
+from rlexp.envs.imports import with_local_imports
 from rlexp.record.reading import read_config
 
 
@@ -65,3 +66,27 @@ def test_a_time_limit_replaces_the_one_that_a_factory_put_on():
 def test_a_box_far_from_zero_is_learned():
     run = train(*toy("FarBounds", n=1), "algo=a2c", "algo.lr=3e-3", "total_steps=3e4")
     assert rlexp.load_policy(run.dir).act([0.0], deterministic=True) == pytest.approx([17], abs=0.3)
+
+
+def test_a_factory_that_normalises_is_refused():
+    Path("own.py").write_text(
+        "from toy_envs import *\ndef own(): return gym.wrappers.NormalizeReward(Counter())"
+    )
+    with pytest.raises(rlexp.Refusal, match="NormalizeReward would falsify evaluation"):
+        train("env.id=own.py:own")
+
+
+def test_the_files_that_a_file_imports_are_found_from_its_text(tmp_path):
+    texts = {
+        "env.py": "import os, a\ndef late():\n    from pack.inner import name",
+        "a.py": "import env",
+        "pack/inner.py": "from . import beside\nfrom ..b import c",
+        "pack/beside.py": "",
+        "b.py": "",
+        "unrelated.py": "",
+    }
+    Path("pack").mkdir()
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    found = with_local_imports(tmp_path / "env.py", tmp_path)
+    assert found == {tmp_path / name for name in texts if name != "unrelated.py"}

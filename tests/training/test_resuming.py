@@ -13,6 +13,7 @@ from rlexp.errors import Interrupted
 from rlexp.record.writing import create_run
 from rlexp.training import monitor
 from rlexp.training.evaluation import Evaluator
+from rlexp.training.learner import Learner
 from rlexp.training.run import run
 
 SMALL = *shape(4, 9, updates=8), "eval.points=4", "eval.episodes=1", "eval.max_episode_steps=20"
@@ -126,6 +127,7 @@ def test_the_schedule_and_the_clock_go_on():
         (toy("Outside"), "does not go on as the original"),
         ([*toy("Locked"), "backend=async"], "cannot be saved"),
         ([*toy("Locked"), "backend=runners", "backend.lag=2"], "cannot be saved"),
+        (["env.id=ALE/Pong-v5", "env.kwargs.obs_type=ram", *shape(1, 36)], "sticky"),
         (["algo=a3c"], "A3C"),
         (["backend=runners", "backend.lag=free", "backend.take=first"], None),
         (["backend=runners", "backend.lag=free", "env.realtime_hz=500"], "real-time"),
@@ -163,16 +165,6 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage):
     assert_same("whole", "broken")
 
 
-def test_an_edited_env_is_not_resumed():
-    Path("own.py").write_text("from toy_envs import Walk\n")
-    stopped = begin("run", "env.id=own.py:Walk", *SMALL)
-    stop_after(3, *stopped)
-    Path("own.py").write_text("from toy_envs import Locked as Walk\n")
-    with pytest.raises(rlexp.Refusal, match="has changed"):
-        carry_on(*stopped)
-    assert summary("run")["status"] == "interrupted"
-
-
 def test_a_rollout_too_slow_to_wait_for_is_given_up():
     overrides = *toy("Counter", sleep=1), *shape(1, 999), "output_dir=run"
     with started("train", *overrides) as trainer:
@@ -207,3 +199,51 @@ def test_runs_killed_at_random_moments_end_as_the_unbroken_one(backend):
 def _count_rows(folder):
     path = Path(folder, "metrics.jsonl")
     return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def test_a_secret_that_the_env_holds_stays_out_of_the_folder(monkeypatch):
+    monkeypatch.setenv("GATE", "open-sesame-1234")
+    Path("own.py").write_text(
+        "from toy_envs import Walk\nclass Own(Walk):\n"
+        "    def __init__(self, word):\n        super().__init__()\n"
+        "        self.held = word, f'Bearer {word}'.encode()\n"
+        "    def step(self, action):\n"
+        "        assert self.held == ('open-sesame-1234', b'Bearer open-sesame-1234')\n"
+        "        return super().step(action)\n"
+    )
+    stopped = begin("run", "env.id=own.py:Own", "env.kwargs.word=${oc.env:GATE}", *SMALL)
+    stop_after(3, *stopped)
+    carry_on(*stopped)
+    assert summary("run")["episodes_restarted"] is None
+    assert not [path for path in Path("run").rglob("*.*") if b"sesame" in path.read_bytes()]
+
+
+def test_an_update_that_outlasts_a_signals_patience_is_saved_whole(monkeypatch):
+    monkeypatch.setattr("rlexp.processes.signals.PATIENCE_SECONDS", 0.5)
+    update = Learner.update
+
+    def slow(self, *arguments):
+        if self._team.plan.updates == 8:  # Not the rehearsal.
+            signal.raise_signal(signal.SIGTERM)
+            time.sleep(0.7)
+        update(self, *arguments)
+
+    monkeypatch.setattr(Learner, "update", slow)
+    with pytest.raises(Interrupted):
+        carry_on(*begin("run", *SMALL))
+    assert [path.name for path in Path("run/checkpoint").iterdir()] == ["000000000001.safetensors"]
+
+
+def test_a_refused_resume_changes_nothing():
+    Path("params.py").write_text("AT = 20")
+    Path("own.py").write_text(
+        "import params\nfrom toy_envs import Faulty\ndef own(): return Faulty('raise', params.AT)"
+    )
+    failing = begin("run", "env.id=own.py:own", *SMALL, "eval.points=0")
+    with pytest.raises(rlexp.RunFailure):
+        carry_on(*failing)
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
+    Path("params.py").write_text("AT = 2000")
+    with pytest.raises(rlexp.Refusal, match="has changed"):
+        carry_on(*failing)
+    assert rows("run") and {path: path.read_bytes() for path in Path("run").rglob("*.*")} == before

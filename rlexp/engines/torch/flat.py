@@ -17,13 +17,15 @@ class FlatModule:
     def __init__(self, module: nn.Module, device: str = "cpu") -> None:
         self.module, self.device = module.to(device), torch.device(device)
         self._is_copy = device != "cpu"
-        self._parameters = {
-            name: each for name, each in module.named_parameters() if each.requires_grad
-        }
+        # What is not trained has no gradient, and is shared and saved with the rest.
+        tensors = (*module.named_parameters(), *module.named_buffers())
+        self._parameters = {name: each for name, each in tensors if each.dtype == torch.float32}
+        trained = [name for name, each in self._parameters.items() if each.requires_grad]
+        self._trained = [self._parameters[name] for name in trained]
         size = sum(padded(parameter.numel()) for parameter in self._parameters.values())
         self.gradient = zeros(size)
         self._gradient = self.on_device(self.gradient)
-        self._gradients = list(self.named(self._gradient).values())
+        self._gradients: Any = list(map(self.named(self._gradient).get, trained))
         first = [parameter.detach() for parameter in self._parameters.values()]
         self.over(zeros(size))
         torch._foreach_copy_(list(self.named(self._weights).values()), first)
@@ -55,8 +57,7 @@ class FlatModule:
         self, outputs: list[Tensor], slopes: list[Tensor] | None = None, add: bool = False
     ) -> None:
         """Set `gradient`, or add to it."""
-        parameters = list(self._parameters.values())
-        gradients = torch.autograd.grad(outputs, parameters, slopes, materialize_grads=True)
+        gradients = torch.autograd.grad(outputs, self._trained, slopes, materialize_grads=True)
         (torch._foreach_add_ if add else torch._foreach_copy_)(self._gradients, gradients)
         self._download(self._gradient, self.gradient)
 

@@ -19,7 +19,7 @@ from rlexp.envs.spaces import BYTE_IMAGE, Spaces
 from rlexp.learn.distribution import FORBIDDEN
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import Batch, Coefficients, Inputs, Terms, objective
-from rlexp.seeds import derive
+from rlexp.seeds import derive, global_generators
 
 # About how many numbers pass through the module at once, so that memory does not grow with B.
 _NUMBERS_AT_ONCE = {"cpu": 2**22, "cuda": 2**25}
@@ -32,8 +32,7 @@ class TorchNetwork(FlatModule):
     module: ActorCritic | OwnModule
 
     def __init__(self, config: Config, spaces: Spaces, normalizer: Normalizer) -> None:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive(config.seed, "module"))
+        with global_generators(derive(config.seed, "module")):
             module = (OwnModule if config.network.module else ActorCritic)(config.network, spaces)
         super().__init__(module, config.device)
         self.distribution = Distribution(spaces)

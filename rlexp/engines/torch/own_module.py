@@ -25,7 +25,7 @@ class OwnModule(nn.Module):
         if not isinstance(self.own, nn.Module):
             raise Refusal(f"{self._name} made {type(self.own)}, not a torch.nn.Module.")
         for name, layer in self.own.named_modules():
-            if isinstance(layer, _UNSTEADY):
+            if isinstance(layer, _UNSTEADY) and getattr(layer, "p", True):
                 raise Refusal(
                     f"{self._name}: {name} is a {type(layer).__name__}, under which an action's "
                     "probability would differ between acting and learning. Try nn.LayerNorm."
@@ -33,13 +33,20 @@ class OwnModule(nn.Module):
         self.own.eval()
         if spaces.continuous:
             self.log_std = nn.Parameter(torch.full([spaces.continuous], config.log_std_init))
+        # Lazy layers get their parameters from a first call.
+        images = [torch.zeros(2, *slot.space.image_shape()) for slot in spaces.images]
+        with torch.no_grad():
+            self.forward(Seen(torch.zeros(2, spaces.features), images, None), 0)
 
     def initial_weights(self, seed: int) -> State:
         return {}  # Its constructor has chosen them.
 
     def forward(self, seen: Seen, wanted: int) -> tuple[Tensor, Tensor]:
         spaces, count = self._spaces, len(seen.features)
-        leaves = {slot.path: image for slot, image in zip(spaces.images, seen.images, strict=True)}
+        leaves = {
+            slot.path: image.contiguous()
+            for slot, image in zip(spaces.images, seen.images, strict=True)
+        }
         for path, space, role, columns in spaces.obs_slots:
             if role <= CATEGORY:
                 shape = space.shape if space.kind in ("Box", "MultiBinary") else (-1,)
