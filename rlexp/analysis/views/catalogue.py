@@ -13,7 +13,7 @@ from rlexp.analysis.measures import (
 from rlexp.analysis.results import Results
 from rlexp.analysis.text import key_title
 from rlexp.analysis.views.curve_rows import curve_tables, metric_title
-from rlexp.analysis.views.layouts import group_keys, layouts
+from rlexp.analysis.views.layouts import cell_labels, group_keys, layouts
 from rlexp.analysis.views.parts import Catalogue, Chart
 from rlexp.analysis.views.rows import EnvRows, head_to_head
 from rlexp.analysis.views.templates import templates
@@ -68,4 +68,5 @@ def build_catalogue(results: Results) -> tuple[Catalogue, list[str]]:
         "metric": list({when["metric"]: metric_title(when["metric"]) for when in drawn}.items()),
         "axis": list({when["axis"]: AXES[when["axis"]] for when in drawn}.items()),
     }
-    return Catalogue(CHARTS, templates(), tables, layouts(comparison), options), left_out
+    places, labels = layouts(comparison), cell_labels(comparison)
+    return Catalogue(CHARTS, templates(), tables, places, labels, options), left_out

@@ -27,6 +27,11 @@ def group_keys(comparison: Comparison) -> list[str]:
     return [key for key in dict.fromkeys(keys) if key in varying] or [_N]
 
 
+def cell_labels(comparison: Comparison) -> list[str]:
+    keys = [key for key in group_keys(comparison) if key in comparison.keys or key in SYMBOLS]
+    return [cell.label(keys) for cell in comparison.cells]
+
+
 def layouts(comparison: Comparison) -> dict[str, list[Layout]]:
     names = ("grid", "along", "across", "series", "together", "by_envs", "by_workers")
     found: dict[str, list[Layout]] = {name: [] for name in names}
@@ -131,13 +136,8 @@ class _Placer:
         return [group[0].text(key) for group in split_by(self._cells, [key])]
 
     def _panels(self, keys: Sequence[str]) -> tuple[dict[int, Row], dict[str, Any]]:
-        named = [*self._keys, "steps_per_update"] if _N in self._keys else self._keys or SYMBOLS
         places = {
-            self._index[cell]: {
-                "panel": cell.label(keys),
-                "panelOrder": order,
-                "label": cell.label(dict.fromkeys(named)),
-            }
+            self._index[cell]: {"panel": cell.label(keys), "panelOrder": order}
             for order, panel in enumerate(split_by(self._cells, keys))
             for cell in panel
         }

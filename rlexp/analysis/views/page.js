@@ -125,7 +125,7 @@ function contents(chart) {
   const layout = chart.layout ? pick(data.layouts[chart.layout]) : { places: {}, title: "" };
   if (!table || !layout) return null;
   let rows = table.rows.filter((row) => passesFilters(row.cell))
-    .map((row) => ({ ...row, ...layout.places[row.cell] }));
+    .map((row) => ({ label: data.labels[row.cell], ...row, ...layout.places[row.cell] }));
   const panels = [...new Set(rows.map((row) => row.panelOrder))].sort((a, b) => a - b);
   const cells = new Set(rows.map((row) => row.cell)).size;
   const fitting = Math.max(1, Math.floor(data.mostCells * panels.length / cells));

@@ -47,6 +47,7 @@ class Catalogue:
     templates: dict[str, str]  # JSON, with {"slot": name} wherever a value is to go
     tables: dict[str, list[Table]]
     layouts: dict[str, list[Layout]]
+    labels: list[str]  # by cell
     options: dict[str, list[tuple[str, str]]]  # each choice's values and titles, the default first
 
 
@@ -57,7 +58,9 @@ def assemble(catalogue: Catalogue, chart: Chart, choices: Choices, width: int) -
     layout = _pick(catalogue.layouts[chart.layout], choices) if chart.layout else Layout({}, {}, {})
     if not table or not layout or not table.rows:
         return None
-    rows = [row | layout.places.get(row.get("cell"), {}) for row in table.rows]
+    rows = table.rows
+    if chart.layout:
+        rows = [r | layout.places[r["cell"]] | {"label": catalogue.labels[r["cell"]]} for r in rows]
     panels = sorted({row["panelOrder"] for row in rows})
     caption = list(table.caption)
     cells = max(1, len({row.get("cell") for row in rows}))
