@@ -15,6 +15,7 @@ hydra:
     template: |
       usage: rlexp train [KEY=VALUE ...]
              rlexp sweep [KEY=VALUE,VALUE,... ...]
+             rlexp sweep experiment=NAME_OR_FILE [launcher=slurm]
 
       Set any two of num_envs (N), steps_per_update (T) and samples_per_update (B = N × T).
       Setting only num_envs keeps the preset's B. dry_run=true prints the plan and stops.

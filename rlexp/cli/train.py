@@ -17,7 +17,7 @@ from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf
 
 from rlexp.cli.exits import exiting_on_error
-from rlexp.config.compose import CONFIG_PATH, composing, plain, typed
+from rlexp.config.compose import CONFIG_PATH, composing, help_text, plain, typed
 from rlexp.config.convert import KEYS
 from rlexp.config.launcher import Launcher
 from rlexp.config.overrides import key_of, respell, spelled, unquoted
@@ -76,7 +76,11 @@ def main(argv: list[str]) -> int:
     else:
         config_dirs = [folder for folder in (args.config_dir, args.config_path) if folder]
         _unfold_experiment(args, config_dirs)
-        args.overrides = _with_hydra_settings(respell(args.overrides, config_dirs))
+        overrides = respell(args.overrides, config_dirs)
+        if args.help:
+            print(help_text(overrides, config_dirs))
+            return 0
+        args.overrides = _with_hydra_settings(overrides)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and does not print and exit.
     setbase("1.3")
     with composing():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from string import Template
 from typing import Any
 
 import yaml
@@ -11,6 +12,7 @@ from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
+from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -19,7 +21,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlexp.config.convert import from_tree, to_tree
-from rlexp.config.files import UserFiles
+from rlexp.config.files import FileConfigSource
 from rlexp.config.schema import Config, Tree
 from rlexp.errors import Refusal, suggest
 
@@ -35,7 +37,7 @@ def composing() -> Iterator[None]:
     """Within this Hydra reads files as people save them, and its errors become refusals."""
     Plugins.instance()  # Registers the stock sources.
     sources = SourcesRegistry.instance().types
-    stock, sources["file"] = sources["file"], UserFiles
+    stock, sources["file"] = sources["file"], FileConfigSource
     try:
         yield
     except MissingConfigException as error:
@@ -66,12 +68,30 @@ def _short(error: BaseException) -> str:
 def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> Config:
     """Leaves Hydra's global state alone, so it works inside another Hydra app too."""
     with composing():
-        setup_globals()
-        search_path = create_config_search_path(CONFIG_PATH)
-        for folder in config_dirs:
-            search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
-        loader = ConfigLoaderImpl(search_path)
+        loader = _loader(config_dirs)
         return typed(plain(loader.load_configuration("config", list(overrides), RunMode.RUN)))
+
+
+def help_text(overrides: Sequence[str], config_dirs: Sequence[str]) -> str:
+    """As Hydra's, which takes seconds because it copies every stored config for each group."""
+    with composing():
+        loader = _loader(config_dirs)
+        composed = loader.load_configuration("config", list(overrides), RunMode.RUN)
+        options = loader.repository.get_group_options
+        groups = {group: options(group) for group in options("", ObjectType.GROUP)}
+    listed = [f"{group}: {', '.join(names)}\n" for group, names in groups.items() if names]
+    return Template(composed.hydra.help.template).safe_substitute(
+        APP_CONFIG_GROUPS="".join(line for line in listed if not line.startswith("hydra:")),
+        CONFIG=OmegaConf.to_yaml(plain(composed)),
+    )
+
+
+def _loader(config_dirs: Sequence[str]) -> ConfigLoaderImpl:
+    setup_globals()
+    search_path = create_config_search_path(CONFIG_PATH)
+    for folder in config_dirs:
+        search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
+    return ConfigLoaderImpl(search_path)
 
 
 def plain(composed: DictConfig) -> Tree:

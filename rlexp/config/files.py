@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import yaml
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.core_plugins import file_config_source
 from hydra.plugins.config_source import ConfigLoadError, ConfigResult
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -33,8 +33,11 @@ def read_yaml(path: Path) -> tuple[DictConfig | ListConfig, str]:
         raise Refusal(f"{path}{where}: {problem}.") from None
 
 
-class UserFiles(FileConfigSource):
-    """Hydra's file source, except that a byte-order mark does not hide the `# @package` line."""
+class FileConfigSource(file_config_source.FileConfigSource):
+    """Hydra's file source, except that a byte-order mark does not hide the `# @package` line.
+
+    Under any other name Hydra would reject it when a launcher takes its state to another process.
+    """
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,13 @@ def rewrite_config(folder: Path, config: Mapping[str, Any]) -> None:
 
 
 def _config_text(config: Mapping[str, Any]) -> str:
-    return yaml.dump(config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True)
+    return "".join(_entry_text(json.dumps({key: value})) for key, value in config.items())
+
+
+@lru_cache(maxsize=4096)
+def _entry_text(as_json: str) -> str:
+    """Dumping YAML would be half the time of planning a sweep, whose runs share most entries."""
+    return yaml.dump(json.loads(as_json), Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True)
 
 
 class _ConfigDumper(yaml.CSafeDumper):

@@ -65,9 +65,9 @@ class LocalPool:
                     with interrupts:
                         self._start_jobs()
                         self._listen(timeout=0.2)
-            except Interrupted:
+            except Interrupted as interruption:
                 interrupts.ignore()
-                self._interrupt_jobs()
+                self._interrupt_jobs(interruption.number)
                 raise
             finally:
                 for worker in [*self._idle, *self._busy]:
@@ -118,12 +118,14 @@ class LocalPool:
         else:
             self._idle.append(worker)
 
-    def _interrupt_jobs(self) -> None:
+    def _interrupt_jobs(self, number: int) -> None:
+        # A warning stays a warning, for which a run will finish even a long update.
+        number = number if number == signal.SIGUSR2 else signal.SIGTERM
         deadline = time.monotonic() + self._patience.saving
         while self._busy and time.monotonic() < deadline:
             # Again and again, since a worker that is still starting takes no notice.
             for worker in self._busy:
-                worker.process.send_signal(signal.SIGTERM)
+                worker.process.send_signal(number)
             self._listen(timeout=0.2)
         while self._busy:
             worker, job = self._busy.popitem()
