@@ -29,7 +29,8 @@ def encoded_size(config: Network, spaces: Spaces) -> int:
 
 def towers(config: Network, spaces: Spaces) -> list[Tower]:
     """The one that acts comes first."""
-    body = [encoded_size(config, spaces) + (config.memory or 0), *(config.hidden or ())]
+    remembered = (config.memory or 0) * config.is_recurrent
+    body = [encoded_size(config, spaces) + remembered, *(config.hidden or ())]
     policy = spaces.logits + spaces.continuous
     if config.shared:
         return [Tower("shared", list(pairwise([*body, 1 + policy])), 0)]

@@ -41,9 +41,7 @@ def check(config: Config) -> None:
         say(_describe_spaces(spaces))
         check_memory(config, plan_batch(config), spaces)
         if config.algo.topology == "hogwild" or config.env.realtime_hz:
-            say(
-                "This run depends on scheduling: it will not repeat, and a resume restarts episodes."
-            )
+            say("This run depends on scheduling: it will not repeat or resume exactly.")
         elif not config.env.compiled:
             _check_repeating(maker, spaces, supervisor)
     weights = _try_training(config)

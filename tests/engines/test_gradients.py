@@ -1,6 +1,5 @@
 """Both engines against autograd on the losses as textbooks write them, in float64."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -43,7 +42,7 @@ def spaces_of(obs_size, action, masked=False):
 
 
 def build(engine, config, spaces):
-    config = Config(engine=engine, device="cpu", network=replace(config, memory=None))
+    config = Config(engine=engine, device="cpu", network=config)
     return build_network(config, spaces, Normalizer.fresh(0))
 
 
