@@ -2,6 +2,8 @@
 preset:
   steps_per_update: 8
 algo:
-  lr: 1e-2
-  gamma: 0.95
+  lr: 3e-3
+  gamma: 0.92
   entropy_coef: 0.01
+network:
+  activation: relu
