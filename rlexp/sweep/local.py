@@ -113,7 +113,7 @@ class LocalPool:
         if cause:
             self.failures[folder.name] = cause
         # A failure, or the user's code, may have left state behind that would reach the next run.
-        if cause or config.env.source_hash:
+        if cause or config.env.source_hash or config.algo.source_hash or config.network.source_hash:
             worker.kill()
         else:
             self._idle.append(worker)

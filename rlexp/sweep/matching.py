@@ -57,8 +57,8 @@ def _text(settings: Settings) -> str:
 
 def _changed(old: Settings, run: StoredRun, new: Settings) -> Refusal:
     changes = [
-        "another version of the env's source"
-        if key == "env.source_hash"
+        f"another version of the {key.partition('.')[0]}'s source"
+        if key.endswith(".source_hash")
         else f"{key}={old.get(key)}, not {new.get(key)}"
         for key in old | new
         if _text({key: old.get(key)}) != _text({key: new.get(key)})

@@ -75,6 +75,8 @@ def test_a_sweep_larger_than_an_array_runs_each_cell_once_under_one_cap(reports)
     logs = "".join(log.read_text() for log in Path("s/slurm").glob("*.out"))
     assert Counter(re.findall(r"/(seed\d+)$", logs, re.M)) == dict.fromkeys(states("s"), 1)
 
+    assert rlexp("resume", "s", "launcher.wait=true").status == 0  # With nothing left to do.
+
     *array, last = dict.fromkeys(jobs("s").values())
     assert (len(array), ask(array[0], "State"), ask(last, "State")) == (3, "COMPLETED", "COMPLETED")
     first, second = (Path(f"s/slurm/{job.split('_')[0]}_submission.sh") for job in (array[0], last))

@@ -13,6 +13,8 @@ _LONGEST_PAUSE_SECONDS = 30.0  # The controller serves everyone, so a long wait 
 
 def follow(home: Path, runs: Sequence[Path]) -> dict[str, str]:
     """Why each run that did not finish did not."""
+    if not runs:
+        return {}
     started = time.monotonic()
     with progress_bar("queued") as bar:
         while True:

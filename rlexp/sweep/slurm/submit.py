@@ -36,7 +36,9 @@ class _Array(NamedTuple):
 def check_submittable(output_dir: str | Path | None) -> None:
     for program in ("sbatch", "srun", "squeue", "scontrol"):
         if not shutil.which(program):
-            raise Refusal(f"launcher=slurm needs SLURM's {program}, which is not on the PATH.")
+            raise Refusal(
+                f"SLURM's {program} is not on the PATH. To run here, give launcher=local."
+            )
     folder = expand_home(Path(output_dir or "outputs")).resolve()
     if re.search(r"[%\\\n]", str(folder)):
         raise Refusal(
