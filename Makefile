@@ -9,7 +9,7 @@ demo: install
 install: .venv/installed
 
 test: install
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=4 --dist=loadgroup
 
 lint: install
 	$(BIN)/ruff check

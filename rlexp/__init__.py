@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that each command and worker imports only what it needs.
 _HOMES = {
     "train": "rlexp.api",
+    "resume": "rlexp.api",
     "load_policy": "rlexp.training.policy",
     "load_runs": "rlexp.analysis.runs",
     "Refusal": "rlexp.errors",

@@ -18,6 +18,7 @@ from rlexp.processes.cores import available_cores
 from rlexp.processes.signals import handling
 from rlexp.record.layout import CONFIG, LOCK, METRICS, SUMMARY
 from rlexp.record.locking import holding
+from rlexp.record.planned_in import as_planned
 from rlexp.record.reading import DAMAGED, expand_home, read_summary
 from rlexp.record.writing import create_run
 from rlexp.sweep.dispatch import dispatch, remember_launcher
@@ -26,7 +27,7 @@ from rlexp.sweep.homes import is_run, is_sweep
 from rlexp.sweep.resume import Request, plan_resumption, read_request
 from rlexp.sweep.slurm.submit import DEFAULT_CORES, check_submittable, describe_jobs
 from rlexp.sweep.states import tally
-from rlexp.sweep.stored import StoredRun, as_planned, carry_on, load_stored
+from rlexp.sweep.stored import StoredRun, carry_on, load_stored
 from rlexp.terminal import progress_bar, say
 from rlexp.training.teams.launchers import Launch, outer_launch
 

@@ -25,14 +25,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need none of Numba's reference counting.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_CONSTANTS_FOR_KERNELS = "collect/rollout.py", "envs/notes.py"  # Files with no kernel of their own.
 
 
 def _cache_dir() -> str:
     """A folder named after every kernel's source: Numba misses edits to another file's callee."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    digest, package = hashlib.sha256(), Path(__file__).parent
+    for path in sorted(package.rglob("*.py")):
         source = path.read_bytes()
-        if b"numba" in source or b"rlexp.compiled" in source:
+        is_kernels = b"numba" in source or b"rlexp.compiled" in source
+        if is_kernels or path.relative_to(package).as_posix() in _CONSTANTS_FOR_KERNELS:
             digest.update(source)
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("rlexp")
     return str(Path(root, digest.hexdigest()[:16]))

@@ -9,7 +9,8 @@ from rlexp.analysis.curves import AXES, RETURN, SAMPLES, SECONDS, Curve
 from rlexp.analysis.statistics import Floats
 from rlexp.analysis.text import count, some
 from rlexp.record.layout import METRICS
-from rlexp.record.reading import Damaged, MetricTable, RunRecord, read_metric_table
+from rlexp.record.metric_table import MetricTable, read_metric_table
+from rlexp.record.reading import Damaged, RunRecord
 
 BINS = 50
 _NOT_CURVES = (*AXES, "update", RETURN)

@@ -58,6 +58,15 @@ class Interrupts:
             self._deaf_until = time.monotonic() + _REPEAT_SECONDS
             raise Interrupted(self._number)
 
+    @contextmanager
+    def unmasked(self) -> Iterator[None]:
+        """A library that is interrupted, as Numba is in loading, may raise an error of its own."""
+        try:
+            yield
+        except Exception:
+            self.raise_pending()
+            raise
+
     def renew_patience(self) -> None:
         """Give the work of winding up as long as the work before it had."""
         self._deaf_until = 0.0

@@ -62,8 +62,10 @@ def dispatch(home: Path, runs: Sequence[StoredRun], launcher: Launcher) -> None:
 
     if is_sweep(home):
         from rlexp.analysis.report import report
+        from rlexp.record.workspace import publish_sweep
 
         report([home])
+        publish_sweep(home, say)
     if failures:
         causes = [f"\n  {name}: {cause}" for name, cause in sorted(failures.items())]
         more = f"\nTo see them all: rlexp status {path}" * (len(causes) > _MOST_CAUSES)

@@ -7,6 +7,7 @@ from rlexp.config.convert import recorded
 from rlexp.errors import Refusal
 from rlexp.record.layout import flatten
 from rlexp.record.locking import holding
+from rlexp.record.planned_in import as_planned
 from rlexp.record.reading import read_summary
 from rlexp.record.writing import amend_summary, rewrite_config
 from rlexp.sweep.stored import StoredRun
@@ -29,6 +30,12 @@ def extended(run: StoredRun, total_steps: int) -> StoredRun:
 
 
 def store_budgets(runs: Sequence[StoredRun]) -> None:
+    """All or none, so that a refusal leaves no finished run unfinished."""
+    for config, folder in runs:
+        from rlexp.training.resumption import check_resumable  # Slow to import.
+
+        with as_planned(folder):
+            check_resumable(config, folder)
     for config, folder in runs:
         with holding(folder):
             status = read_summary(folder)["status"]

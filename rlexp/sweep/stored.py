@@ -1,12 +1,12 @@
 """Runs that have a folder already. The folder alone says what is run, wherever and whenever."""
 
-from contextlib import AbstractContextManager, chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rlexp.config.convert import from_tree
 from rlexp.config.schema import Config
 from rlexp.errors import Refusal
+from rlexp.record.planned_in import as_planned
 from rlexp.record.reading import read_config, read_summary
 
 if TYPE_CHECKING:
@@ -24,17 +24,6 @@ def load_stored(folder: Path) -> StoredRun:
         return StoredRun(from_tree(tree), folder)
     except Refusal as refusal:
         raise Refusal(f"{folder}: {refusal}") from None
-
-
-def working_dir(folder: Path) -> Path:
-    """Where the run was planned, or here if that is gone."""
-    planned_in = read_summary(folder).get("provenance", {}).get("working_dir")
-    return Path(planned_in) if planned_in and Path(planned_in).is_dir() else Path.cwd()
-
-
-def as_planned(folder: Path) -> AbstractContextManager[None]:
-    """Within this the user's modules and relative paths mean what they did at the start."""
-    return chdir(working_dir(folder))
 
 
 def carry_on(folder: Path, display: "Display", shared_cores: bool) -> None:

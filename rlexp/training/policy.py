@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,8 @@ from rlexp.envs.actions import action_decoder
 from rlexp.envs.observations import mask_writer, obs_writer
 from rlexp.envs.spaces import Spaces
 from rlexp.learn.objective import Inputs
-from rlexp.record.reading import read_config, read_summary
+from rlexp.record.planned_in import as_planned
+from rlexp.record.reading import read_config
 from rlexp.seeds import derive
 from rlexp.training.checkpoint import load_checkpoint
 from rlexp.training.learner import policy_state
@@ -69,17 +69,11 @@ class TrainedPolicy:
 def load_policy(run_dir: str | os.PathLike[str], engine: str | None = None) -> TrainedPolicy:
     """From a run's newest checkpoint, on the engine that trained it unless another is named."""
     folder = Path(run_dir).expanduser().resolve()
-    with where_it_ran(folder):
+    with as_planned(folder):
         restored = restore(folder, engine)
         for setting in edited_sources(restored[0], None):
             warnings.warn(f"The source of {setting} has changed since the run.", stacklevel=2)
     return TrainedPolicy(*restored)
-
-
-def where_it_ran(folder: Path) -> AbstractContextManager[None]:
-    """The user's modules and relative paths are found from there, if it still exists."""
-    home = read_summary(folder).get("provenance", {}).get("working_dir")  # Refuses a newer format.
-    return chdir(home) if home and Path(home).is_dir() else nullcontext()
 
 
 def restore(folder: Path, engine: str | None = None) -> tuple[Config, Spaces, Policy, float]:

@@ -18,10 +18,11 @@ from rlexp.envs.supervisor import Supervisor
 from rlexp.envs.video import filming
 from rlexp.errors import Refusal
 from rlexp.learn.demonstrations import Demonstrations, refuse_unless_plain, save_demonstrations
+from rlexp.record.planned_in import as_planned
 from rlexp.seeds import derive
 from rlexp.terminal import say
 from rlexp.training.evaluation import Evaluator
-from rlexp.training.policy import restore, where_it_ran
+from rlexp.training.policy import restore
 from rlexp.training.resumption import edited_sources
 from rlexp.training.threads import limited_threads
 
@@ -32,7 +33,7 @@ def evaluate_run(
     """As `Evaluator.play`, on episodes that the run never saw. `settings` replace its `eval.*`."""
     folder, video, recording = folder.resolve(), video and video.absolute(), _Recording()
     with ExitStack() as stack:
-        stack.enter_context(where_it_ran(folder))
+        stack.enter_context(as_planned(folder))
         config, spaces, policy, _ = restore(folder)
         config = replace(config, eval=replace(config.eval, **settings))  # type: ignore[arg-type]
         if demos:

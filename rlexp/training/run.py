@@ -59,7 +59,8 @@ def run(config: Config, folder: Path, display: Display, shared_cores: bool) -> N
     with mirror.following(), interrupts.installed():
         try:
             amend_summary(folder, **summary)
-            _train(config, _Job(folder, checkpoint, display, mirror, interrupts, summary))
+            with interrupts.unmasked():
+                _train(config, _Job(folder, checkpoint, display, mirror, interrupts, summary))
             summary["status"] = "finished"
         except Interrupted:
             summary["status"] = "interrupted"

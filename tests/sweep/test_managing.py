@@ -9,6 +9,7 @@ import yaml
 from support import eventually, started, summary, train
 from sweep.commands import GATED, contents, has_checkpoint, outcome, rlexp, states, write_gated_env
 
+import rlexp
 from rlexp.record.locking import holding
 from rlexp.record.writing import amend_summary
 
@@ -129,3 +130,13 @@ def test_looking_and_refusing_import_nothing_slow(command):
     imports = subprocess.run(timed, capture_output=True, text=True, check=False).stderr
     assert "rlexp.sweep.states" in imports
     assert not re.search(r"\| +(numba|torch|pandas|gymnasium)$", imports, re.M)
+
+
+def test_a_refused_extension_leaves_the_run_finished():
+    Path("own.py").write_text("from toy_envs import Counter\n")
+    overrides = "env.id=own.py:Counter", "algo.lr_schedule=constant", "total_steps=2048"
+    run = rlexp.train(*overrides, "eval.points=0")
+    Path("own.py").write_text("from toy_envs import Dice as Counter\n")
+    with pytest.raises(rlexp.Refusal, match="has changed"):
+        rlexp.resume(run.dir, "total_steps=4096")
+    assert summary(run.dir) == run.summary

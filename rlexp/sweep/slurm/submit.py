@@ -17,10 +17,11 @@ from rlexp.config.schema import Config
 from rlexp.errors import Refusal
 from rlexp.processes.signals import Interrupts
 from rlexp.record.layout import SLURM
+from rlexp.record.planned_in import working_dir
 from rlexp.record.reading import expand_home
 from rlexp.sweep.slurm.job import run_job
 from rlexp.sweep.slurm.queue import SlurmError, ask_slurm, listed_jobs, record_jobs
-from rlexp.sweep.stored import StoredRun, working_dir
+from rlexp.sweep.stored import StoredRun
 from rlexp.terminal import say
 
 DEFAULT_CORES = 2  # For a default that follows the free cores: the login node's say nothing.
