@@ -9,7 +9,7 @@ import yaml
 from support import eventually, started, summary, train
 from sweep.commands import GATED, contents, has_checkpoint, outcome, rlexp, states, write_gated_env
 
-import rlexp
+from rlexp import Refusal, resume
 from rlexp.record.locking import holding
 from rlexp.record.writing import amend_summary
 
@@ -135,8 +135,8 @@ def test_looking_and_refusing_import_nothing_slow(command):
 def test_a_refused_extension_leaves_the_run_finished():
     Path("own.py").write_text("from toy_envs import Counter\n")
     overrides = "env.id=own.py:Counter", "algo.lr_schedule=constant", "total_steps=2048"
-    run = rlexp.train(*overrides, "eval.points=0")
+    run = train(*overrides)
     Path("own.py").write_text("from toy_envs import Dice as Counter\n")
-    with pytest.raises(rlexp.Refusal, match="has changed"):
-        rlexp.resume(run.dir, "total_steps=4096")
+    with pytest.raises(Refusal, match="has changed"):
+        resume(run.dir, "total_steps=4096")
     assert summary(run.dir) == run.summary

@@ -1,0 +1,97 @@
+seed: 1
+total_steps: 256
+num_envs: 2
+steps_per_update: 16
+samples_per_update: 32
+num_workers: 0
+engine: fused
+device: cpu
+threads: 1
+checkpoint_every_s: 60.0
+algo:
+  name: ppo
+  objective: clip
+  optimizer: adam
+  reward: env
+  topology: central
+  gamma: 0.99
+  gae_lambda: 0.95
+  correction: none
+  normalize_advantages: true
+  advantage_span: 1.0
+  entropy_coef: 0.0
+  value_coef: 0.5
+  epochs: 4
+  minibatch_size: 32
+  num_minibatches: 1
+  hold: minibatch_size
+  sequence_length: null
+  clip: 0.2
+  kl_coef: null
+  kl_penalty_target: null
+  target_kl: null
+  old_policy: behaviour
+  decoupled: null
+  ewma_decay: null
+  lr: 0.0003
+  lr_schedule: constant
+  scaling: fixed
+  optimizer_eps: 1.0e-05
+  max_grad_norm: 0.5
+  kfac_damping: null
+  kfac_max_kl: null
+  kfac_refresh_every: null
+  act_with: null
+  expert: null
+  discriminator_lr: null
+  discriminator_epochs: null
+  gradient_penalty: null
+  source_hash: null
+backend:
+  name: sync
+  lag: null
+  queue_size: null
+  take: null
+env:
+  name: cartpole
+  id: CartPole-v1
+  kwargs: {}
+  wrappers: []
+  max_episode_steps: null
+  normalize_obs: true
+  normalize_reward: true
+  clip_reward: false
+  life_loss_ends_episode: false
+  info_keys: []
+  compiled: true
+  stagger: 0
+  latency_ms: 0.0
+  jitter_ms: 0.0
+  realtime_hz: null
+  timeout_s: 300.0
+  source_hash: null
+  has_images: false
+network:
+  name: mlp
+  module: null
+  encoder: null
+  memory: null
+  hidden:
+  - 4
+  activation: tanh
+  shared: false
+  log_std_init: 0.0
+  source_hash: null
+eval:
+  points: 2
+  episodes: 2
+  deterministic: false
+  max_episode_steps: 100000
+diagnostics:
+  every: auto
+wandb:
+  mode: auto
+  project: null
+  entity: null
+  group: format_1
+  tags: []
