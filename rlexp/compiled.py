@@ -18,6 +18,7 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.caching import IndexDataCacheFile
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import intrinsic, overload, overload_method
 
@@ -43,13 +44,25 @@ def _cache_dir() -> str:
 _CACHE_DIR = _cache_dir()
 
 
+class _RaceFreeFiles(IndexDataCacheFile):
+    """Numba numbers a kernel's files as it goes. Two processes that compile it for different types
+    at once can take the same number, and one's code then runs on the other's arguments."""
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:16], 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_DIR
     try:
-        return numba.njit(cache=True, **OPTIONS)(function)
+        kernel = numba.njit(cache=True, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_own
+    kernel._cache._cache_file.__class__ = _RaceFreeFiles
+    return kernel
 
 
 def inner(function: Function) -> Function:

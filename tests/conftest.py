@@ -16,3 +16,17 @@ def apart_from_the_users_things(tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "no-netrc"))
     for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "wandb-home"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the cases marked thorough")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_thorough(item):
+        mark = item.get_closest_marker("thorough")
+        return mark and (not mark.args or any(word in item.name for word in mark.args))
+
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=list(filter(is_thorough, items)))
+        items[:] = [item for item in items if not is_thorough(item)]

@@ -106,11 +106,11 @@ def parts(*overrides):
             )
 
 
-def eventually(condition, seconds=120, pause=0.05):
+def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(pause)
+        time.sleep(0.05)
 
 
 def has_rows(folder):

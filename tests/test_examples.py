@@ -9,7 +9,8 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 import pytest
-from support import TASKS, TOYS, cli, rows, shape, toy, train
+from support import TASKS, TOYS, rows, shape, toy, train
+from sweep.commands import rlexp as in_process
 
 import rlexp
 from rlexp.cli.main import _dispatch as command
@@ -27,11 +28,12 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         ("conf/algo/quick_ppo.yaml", ["total_steps=102400"], -120),
     ],
 )
-def test_an_example_runs_by_its_own_command(example, more, at_least):
+def test_an_example_runs_by_its_own_command(example, more, at_least, monkeypatch):
     Path("examples").symlink_to(EXAMPLES)
     (line,) = re.findall(r"^(?:# )?rlexp (.*)", (EXAMPLES / example).read_text(), re.MULTILINE)
-    result = cli(*shlex.split(line), *more, "eval.points=1", "output_dir=out")
-    assert result.returncode == 0, result.stderr
+    monkeypatch.setattr("rlexp.analysis.report.report", lambda _: None)  # It takes seconds.
+    result = in_process(*shlex.split(line), *more, "eval.points=1", "output_dir=out")
+    assert result.status == 0, result.text
     assert rlexp.load_runs("out")["eval_return"].min() > at_least
 
 

@@ -5,11 +5,15 @@ import sys
 import venv
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 SOURCES = "conf", "hydra_plugins", "rlexp"
 
 
-def test_a_wheel_holds_every_file_and_runs_a_sweep_outside_the_checkout(tmp_path):
+@pytest.mark.thorough("True")  # Its kernels are compiled anew.
+@pytest.mark.parametrize("trains", [False, True])
+def test_a_wheel_holds_every_file_and_works_outside_the_checkout(trains):
     for name in SOURCES:
         shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
@@ -32,6 +36,9 @@ def test_a_wheel_holds_every_file_and_runs_a_sweep_outside_the_checkout(tmp_path
         path for path in sys.path if Path(path).name == Path(site.getsitepackages()[0]).name
     ]
     (packages / "borrowed.pth").write_text("\n".join(borrowed))
-    sweep = "env=cartpole", "num_envs=1,4", "total_steps=1024", "launcher.parallel=1"
-    subprocess.run(["env/bin/rlexp", "sweep", *sweep, "output_dir=out"], check=True)
-    assert Path("out/report/index.html").exists()
+    shutil.copytree(ROOT / "tests/record/format_1", "old")
+    subprocess.run(["env/bin/rlexp", "report", "old"], check=True)
+    assert Path("old/report/index.html").exists()
+    sweep = "env/bin/rlexp", "sweep", "env=cartpole", "num_envs=1,4", "total_steps=1024"
+    printed = subprocess.check_output([*sweep, f"dry_run={not trains}"], text=True)
+    assert "Runs: 2." in printed and bool(list(Path().glob("outputs/*/report"))) == trains

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+from rlexp.processes.signals import handling
 from rlexp.record.reading import expand_home
 from rlexp.sweep.homes import runs_by_home
 from rlexp.sweep.slurm.queue import SlurmError, jobs_of_runs
@@ -37,6 +38,6 @@ def main(argv: list[str]) -> int:
         f"{name:{width}}  {each.state:11} {int(100 * each.progress):3}%  {each.detail}".rstrip()
         for name, each in zip(names, states, strict=True)
     ]
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A long list is often piped into `head`.
-    print("\n".join([*lines, f"In all: {tally(states)}."]))
+    with handling([signal.SIGPIPE], signal.SIG_DFL):  # A long list is often piped into `head`.
+        print("\n".join([*lines, f"In all: {tally(states)}."]), flush=True)
     return 0

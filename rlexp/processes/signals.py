@@ -22,7 +22,9 @@ def on_main_thread() -> bool:
 
 
 @contextmanager
-def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[None]:
+def handling(
+    numbers: Iterable[int], handler: Callable[..., None] | signal.Handlers
+) -> Iterator[None]:
     with ExitStack() as restore:
         for number in numbers if on_main_thread() else ():
             restore.callback(signal.signal, number, signal.signal(number, handler))

@@ -19,6 +19,9 @@ def test_a_reset_is_never_stored_as_a_step(backend):
 @every_backend
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(("ends", "target"), [("truncated", 3.7), ("terminated", 1), ("both", 1)])
+@pytest.mark.thorough(
+    "torch-backend=async", "torch-backend=runners", "both-1-fused-backend=runners"
+)
 def test_only_a_time_limit_bootstraps_and_from_the_true_last_obs(backend, engine, ends, target):
     if engine == "torch" and backend == "backend=runners":
         backend = (backend, "num_workers=1")  # Each runner takes seconds to import torch.
@@ -32,6 +35,7 @@ def test_only_a_time_limit_bootstraps_and_from_the_true_last_obs(backend, engine
 
 
 @every_backend
+@pytest.mark.thorough("async")
 def test_copies_seeds_and_evaluation_each_have_a_stream_of_their_own(backend):
     draws = set()
     for seed in range(3):
@@ -55,6 +59,7 @@ def test_evaluation_shares_no_stream_with_training_or_between_seeds(tmp_path):
 
 @every_backend
 @pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.thorough("torch-backend=async", "torch-backend=runners")
 def test_the_unclipped_action_is_stored_so_first_ratios_are_1(backend, engine):
     overrides = *toy("Narrow"), "env.normalize_obs=true", "algo.epochs=1", f"engine={engine}"
     with parts(*overrides, backend, *shape(2, 32)) as run:

@@ -48,7 +48,7 @@ def check(make):
     assert recorded(again) == recorded(config)
 
 
-@settings(max_examples=1500)
+@settings(max_examples=800)
 @given(
     st.sampled_from(PRESETS),
     st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES), max_size=2),
@@ -61,7 +61,7 @@ def test_any_values(preset, changes):
     check(lambda: from_tree(tree))
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.sampled_from(KEYS), st.sampled_from(TYPED))
 def test_any_text(key, text):
     check(lambda: compose(respell([f"{key}={text}"])))

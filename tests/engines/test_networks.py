@@ -35,6 +35,7 @@ def test_a_pixel_task_is_solved(network, size):
 @pytest.mark.parametrize(
     ("backend", "network"), [*zip(BACKENDS, ["lstm", "gru", "lstm"], strict=True), ("sync", "gru")]
 )
+@pytest.mark.thorough("async")
 def test_memory_is_carried_across_rollouts_and_ends_with_episodes(backend, network):
     overrides = *toy("Uneven"), f"network={network}", f"backend={backend}", "algo.sequence_length=3"
     overrides += "algo.epochs=1", "algo.minibatch_size=5", "algo.lr=0", *shape(2, 4, updates=4)

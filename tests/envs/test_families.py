@@ -28,6 +28,7 @@ def test_pong_is_stored_as_gymnasiums_own_wrappers_give_it():
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.thorough("runners")
 def test_pong_trains(backend):
     overrides = "env=pong", f"backend={backend}", *["num_workers=1"] * (backend != "sync")
     run = train(*overrides, "eval.points=0", "algo.epochs=1", *shape(2, 4, updates=2))

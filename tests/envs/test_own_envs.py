@@ -36,6 +36,7 @@ def test_discrete_observations_are_learned_from():
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.thorough("runners")
 def test_an_env_that_uses_torch_or_blas_gets_one_thread(backend, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     workers = [] if backend == "sync" else ["num_workers=2"]

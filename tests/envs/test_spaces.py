@@ -19,6 +19,22 @@ def one_worker(backend):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(("obs", "action"), PAIRS)
+@pytest.mark.thorough(
+    "channels_first-discrete-runners",
+    "channels_last-discrete-runners",
+    "channels_first-discrete-async",
+    "channels_last-discrete-async",
+    "scalar-discrete-async",
+    "scalar-discrete-runners",
+    "ints-multi_discrete-async",
+    "ints-multi_discrete-runners",
+    "bools-multi_binary-async",
+    "bools-multi_binary-runners",
+    "discrete-half_open-async",
+    "discrete-half_open-runners",
+    "multi_discrete-whole_box-async",
+    "multi_discrete-whole_box-runners",
+)
 def test_each_space_learns_its_task(backend, obs, action):
     task = f"env.id='{TASKS}:Answer'", f"env.kwargs.obs={obs}", f"env.kwargs.action={action}"
     run = train(*task, *QUICK, *one_worker(backend), *shape(16, 8, updates=15))

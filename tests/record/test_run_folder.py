@@ -43,6 +43,7 @@ def test_the_training_clock_stands_still_during_evaluation(monkeypatch):
 @pytest.mark.parametrize(
     "setting", ["env=pendulum", "engine=torch", "env.compiled=false", "backend=runners"]
 )
+@pytest.mark.thorough("torch", "async")
 def test_no_kernel_is_compiled_or_loaded_on_the_clock(setting):
     """In a new process, where nothing has been loaded yet."""
     script = f"from record.test_run_folder import count_loads; count_loads({setting!r})"

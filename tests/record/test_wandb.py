@@ -143,6 +143,7 @@ def test_a_sweep_waits_for_a_dead_service_once(service, sweep, monkeypatch, faul
     assert not (sweep / "second/wandb").exists()
 
 
+@pytest.mark.thorough
 def test_a3c_killed_and_resumed_is_one_run_that_equals_the_record(service):
     overrides = *toy("Counter", sleep=0.003), *shape(2, 2, updates=20_000), "eval.points=0"
     with started("train", "algo=a3c", *overrides, "checkpoint_every_s=0.3", "output_dir=run") as p:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -48,14 +47,13 @@ class Result(NamedTuple):
 
 
 def rlexp(*arguments):
-    output, on_broken_pipe = io.StringIO(), signal.getsignal(signal.SIGPIPE)
+    output = io.StringIO()
     argv = mock.patch("sys.argv", ["rlexp", *map(str, arguments)])
     with argv, mock.patch.dict(os.environ), redirect_stdout(output), redirect_stderr(output):
         try:
             status = main()
         except SystemExit as ending:
             status = ending.code
-    signal.signal(signal.SIGPIPE, on_broken_pipe)
     return Result(status, output.getvalue())
 
 

@@ -41,6 +41,7 @@ def freeze_within_a_checkpoint(trainer, folder):
         ("algo=a3c", False),
     ],
 )
+@pytest.mark.thorough("free", "a3c")
 def test_a_run_that_is_killed_resumes(setting, reproducible):
     chance, overrides = random.Random(setting), [*RUN, *setting.split()]
     with started("train", *overrides, "checkpoint_every_s=0.01", "output_dir=run") as trainer:

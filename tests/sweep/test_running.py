@@ -3,6 +3,7 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
 from support import alive, cli, eventually, has_rows, shape, started, summary, toy, train
 
 import rlexp
@@ -33,6 +34,7 @@ def test_failed_runs_do_not_stop_the_others_and_are_all_listed():
     assert statuses == ["failed", "failed", "finished", "failed"]
 
 
+@pytest.mark.thorough
 def test_runs_are_marked_if_and_only_if_they_share_cores():
     def on_one_core():
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

@@ -35,6 +35,7 @@ def test_a_seed_decides_everything(setting):
 
 
 @pytest.mark.parametrize("env", ENVS)
+@pytest.mark.thorough("torch")
 def test_the_backend_changes_the_speed_and_not_the_result(env):
     sync = train(*ENVS[env], *SMALL)
     for workers in (1, 3):

@@ -51,6 +51,7 @@ def failure(backend, fault, at=7, *extra):
         ("sys_exit", "SystemExit: 3"),
     ],
 )
+@pytest.mark.thorough("nan-async", "values-async", "values-runners", "(1,)-runners", "3-runners")
 def test_bad_data_is_reported_with_the_copy_the_step_and_the_field(backend, fault, cause):
     assert failure(backend, fault).startswith(f"env copy 2, at its step 7: {cause}")
     state = load_checkpoint(Path("run")).state
@@ -60,6 +61,7 @@ def test_bad_data_is_reported_with_the_copy_the_step_and_the_field(backend, faul
 @every_backend
 @pytest.mark.parametrize("at", ["constructor", 7, "close"])
 @pytest.mark.parametrize(("fault", "cause"), [("raise", "fell off"), ("hang", "env.timeout_s=1")])
+@pytest.mark.thorough("constructor-async", "constructor-runners", "close-runners", "7-runners")
 def test_an_env_that_raises_or_hangs_is_reported_with_its_traceback(backend, at, fault, cause):
     message = failure(backend, fault, at)
     assert cause in message.splitlines()[0]
@@ -71,6 +73,7 @@ def test_an_env_that_raises_or_hangs_is_reported_with_its_traceback(backend, at,
     ("fault", "at", "cause"),
     [("exit", 7, "code 7"), ("exit", "close", "code 7"), ("hang_in_c", 7, "env.timeout_s")],
 )
+@pytest.mark.thorough("timeout_s-runners", "close-code 7-runners")
 def test_a_worker_that_dies_or_is_stuck_beyond_reach_is_reported(backend, fault, at, cause):
     message = failure(backend, fault, at, "num_workers=2")
     assert "copies 2 to 3" in message and cause in message
@@ -90,6 +93,7 @@ def test_divergence_fails_the_run_and_saves_nothing_infinite():
 
 @every_backend
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.thorough("2-async", "2-runners", "15-sync", "9-sync", "15-async")
 def test_a_signal_to_the_trainer_leaves_no_process(backend, number):
     overrides = *toy("Counter", sleep=0.001), f"backend={backend}", *shape(2, 2, updates=2000)
     with started("train", *overrides, "output_dir=run") as trainer:

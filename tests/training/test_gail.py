@@ -29,6 +29,7 @@ def test_ten_pairs_train_the_discriminator_and_the_envs_reward_is_only_logged():
     [("pendulum", -1200, 307_200), ("cartpole", 22, 100_000), ("acrobot", -500, 150_000)],
     ids=["never ends early", "ending is failure", "ending is the goal"],
 )
+@pytest.mark.thorough("ending")
 def test_gail_recovers_most_of_an_experts_gain(env, random, budget):
     expert = rlexp.train(f"env={env}", "eval.points=1")
     result = cli("eval", expert.dir, "--episodes", "20", "--demos", "demos.npz")

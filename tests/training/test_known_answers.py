@@ -12,6 +12,7 @@ everywhere = pytest.mark.parametrize(
 
 @everywhere
 @pytest.mark.parametrize(("ends", "value"), [("truncated", 10), ("terminated", 2.63)])
+@pytest.mark.thorough("terminated-2.63-backend=", "terminated-2.63-engine")
 def test_the_critic_sees_past_a_time_limit_and_not_past_the_end(where, ends, value):
     overrides = *toy("Constant", n=5, ends=ends), "algo=a2c", "algo.gae_lambda=1", "algo.lr=0.01"
     run = train(*overrides, where, *shape(2, 5, updates=1000))

@@ -15,6 +15,7 @@ import rlexp
         ("algo=a2c env=cartpole backend=runners backend.lag=2", 475),
     ],
 )
+@pytest.mark.thorough("runners")
 def test_the_mean_over_five_seeds_reaches_the_goal(overrides, goal):
     runs = [rlexp.train(*overrides.split(), f"seed={seed}") for seed in range(5)]
     assert np.mean([run.summary["eval_return"] for run in runs]) >= goal

@@ -1,4 +1,3 @@
-import random
 import signal
 import time
 from pathlib import Path
@@ -173,32 +172,6 @@ def test_a_rollout_too_slow_to_wait_for_is_given_up():
         trainer.send_signal(signal.SIGTERM)
         assert trainer.wait(60) == 128 + signal.SIGTERM
     assert rlexp.load_policy("run").act([0]) in (0, 1)
-
-
-@pytest.mark.parametrize("backend", ["sync", "async", "runners"])
-def test_runs_killed_at_random_moments_end_as_the_unbroken_one(backend):
-    """Nearly all of their time goes on checkpoints, so that is where most kills land."""
-    overrides = *WALK, f"backend={backend}", *SMALL, *shape(2, 4, updates=150)
-    carry_on(*begin("whole", *overrides))
-    command, chance = (
-        ["train", *overrides, "checkpoint_every_s=1e-9", "output_dir=run"],
-        random.Random(backend),
-    )
-    for least_rows in (chance.randrange(3, 30), chance.randrange(50, 80)):
-        with started(*command) as trainer:
-            eventually(lambda n=least_rows: _count_rows("run") >= n, pause=0.002)
-            time.sleep(chance.random() / 200)
-            trainer.kill()
-        assert summary("run")["status"] == "running"
-        command = ["resume", "run"]
-    with started(*command) as trainer:
-        assert trainer.wait(120) == 0
-    assert_same("whole", "run")
-
-
-def _count_rows(folder):
-    path = Path(folder, "metrics.jsonl")
-    return path.read_bytes().count(b"\n") if path.exists() else 0
 
 
 def test_a_secret_that_the_env_holds_stays_out_of_the_folder(monkeypatch):

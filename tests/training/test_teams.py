@@ -41,6 +41,7 @@ def seed_of(copy):
 
 
 @pytest.mark.parametrize("variant", ["engine=fused", "algo.objective=kl_penalty"])
+@pytest.mark.thorough("kl_penalty")
 def test_dppo_on_two_ranks_equals_one_process_on_the_same_minibatches(variant):
     runs = [train(*DPPO, "algo.num_minibatches=1", variant, f"algo={a}") for a in ("dppo", "ppo")]
     two, one = (learned(run.dir) for run in runs)
@@ -50,6 +51,7 @@ def test_dppo_on_two_ranks_equals_one_process_on_the_same_minibatches(variant):
         assert rows(runs[0].dir)[1][name] == pytest.approx(rows(runs[1].dir)[1][name], rel=1e-4)
 
 
+@pytest.mark.thorough
 def test_dppo_joins_torchrun_and_srun_with_the_same_result():
     alone = train(*DPPO).summary["weights_sha256"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -72,6 +74,7 @@ def test_dppo_joins_torchrun_and_srun_with_the_same_result():
 
 @both
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.thorough("9-algo")
 def test_a_team_listens_on_loopback_at_most_and_ends_with_rank_0(algo, number):
     overrides = *toy("Counter", sleep=0.001), algo, *shape(2, 2, updates=4000)
     with started("train", *overrides, "output_dir=run") as trainer:
@@ -88,6 +91,7 @@ def test_a_team_listens_on_loopback_at_most_and_ends_with_rank_0(algo, number):
 
 @both
 @pytest.mark.parametrize(("fault", "cause"), [("raise", "copy 1, .* fell off"), ("exit", "code 7")])
+@pytest.mark.thorough("code 7-algo=dppo")
 def test_a_members_failure_ends_the_run_with_its_cause(algo, fault, cause):
     before = set(psutil.Process().children())
     with pytest.raises(RunFailure, match=cause):
@@ -98,6 +102,7 @@ def test_a_members_failure_ends_the_run_with_its_cause(algo, fault, cause):
 @pytest.mark.parametrize(
     "setting", ["algo.act_with=snapshot", "algo.act_with=shared", "engine=torch"]
 )
+@pytest.mark.thorough("torch")
 def test_every_a3c_workers_gradients_reach_the_shared_model(setting):
     """Each worker's env lights an input of its own, so only its gradients can move that weight."""
     Path("lit.py").write_text(
