@@ -123,7 +123,11 @@ class Discriminator:
 
     @torch.enable_grad()
     def _differentiate(self, expert: Tensor, policy: Tensor, mix: Tensor) -> tuple[float, float]:
-        """Cross-entropy, and a penalty on slopes other than 1 between the two kinds of pair."""
+        """Cross-entropy, and a penalty on slopes above 1 between the two kinds of pair.
+
+        To penalise gentler slopes too would keep one that points the wrong way from passing
+        through 0 (Petzka et al. 2018), and the policy would be paid for the wrong action.
+        """
         between = torch.lerp(expert, policy, mix).requires_grad_()
         logits = self._network.module(torch.cat([expert, policy]))
         logits = torch.cat([logits[: len(expert)], -logits[len(expert) :]])  # Of the right answer.
@@ -131,6 +135,6 @@ class Discriminator:
         (slope,) = torch.autograd.grad(
             self._network.module(between).sum(), between, create_graph=True
         )
-        penalty = (slope.norm(dim=1) - 1).square().mean()
+        penalty = (slope.norm(dim=1) - 1).relu().square().mean()
         self._network.backward([loss + self._algo.gradient_penalty * penalty])
         return loss.item(), (logits > 0).float().mean().item()
