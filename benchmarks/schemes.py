@@ -4,14 +4,11 @@ The rows of a section take turns, each run in a fresh process. Cells give the me
 """
 
 import argparse
-import json
 import re
 import sys
-import tempfile
-from pathlib import Path
 from statistics import median
 
-from peers import RLEXP, cpu_model, execute, progress, spread, table
+from harness import RLEXP, cpu_model, execute, progress, run_rlexp, spread, table
 
 PPO = "algo=ppo env=cartpole total_steps=1024000"
 A2C = "env=cartpole num_envs=16 steps_per_update=20 total_steps=2048000"
@@ -25,21 +22,12 @@ ADVISED = {
 }
 
 
-def run(overrides):
-    """The summary, with the last row of metrics."""
-    with tempfile.TemporaryDirectory() as folder:
-        common = "eval.points=0", "wandb.mode=disabled", f"output_dir={folder}"
-        execute([RLEXP, "train", *overrides.split(), *common])
-        last_row = Path(folder, "metrics.jsonl").read_text().splitlines()[-1]
-        return json.loads(Path(folder, "summary.json").read_text()) | json.loads(last_row)
-
-
 def take_turns(rows, repeats):
     results = {row: [] for row in rows}
     for seed in range(repeats):
         for row, runs in results.items():
             progress(f"  seed {seed}: {row}")
-            runs.append(run(f"{row} seed={seed}"))
+            runs.append(run_rlexp(f"eval.points=0 {row} seed={seed}"))
     return results
 
 
@@ -97,7 +85,7 @@ def advice(repeats):
     """What `rlexp advise` picks, against whole runs of every choice that it tried."""
     rows = []
     for name, overrides in ADVISED.items():
-        advised = execute([RLEXP, "advise", *overrides.split()])
+        advised = execute([*RLEXP, "advise", *overrides.split()])
         tried = re.findall(r"^(sync|async|runners) +(\d+) +([\d,]+)", advised.stdout, re.MULTILINE)
         choices = [f"backend={b}" + f" num_workers={w}" * (w != "0") for b, w, _ in tried]
         measured = dict(zip(choices, map(median, speeds(overrides, choices, repeats)), strict=True))

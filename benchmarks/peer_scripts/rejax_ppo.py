@@ -1,20 +1,23 @@
-"""Train rejax's PPO on the job given as JSON, and print the result as JSON."""
+"""Train rejax's PPO on the job given as JSON, and print the result as JSON.
+
+It differs in ways that it has no setting for: it clips gradients by element and not by norm,
+clips the value loss, treats a time limit as terminal, and has its own initialisation.
+"""
 
 import json
 import sys
 import time
-from typing import Any
 
 import jax
 from rejax import PPO
 from rejax.evaluate import evaluate
 
 
-def main(job: dict[str, Any]) -> None:
+def main(job):
     batch = job["num_envs"] * job["steps_per_update"]
     algo = PPO.create(
-        env="CartPole-v1",
-        agent_kwargs={"hidden_layer_sizes": job["hidden"], "activation": "tanh"},
+        env=job["env"],
+        agent_kwargs={"hidden_layer_sizes": [job["width"]] * 2, "activation": "tanh"},
         num_envs=job["num_envs"],
         num_steps=job["steps_per_update"],
         num_minibatches=batch // job["minibatch_size"],
@@ -30,23 +33,31 @@ def main(job: dict[str, Any]) -> None:
         normalize_rewards=False,
     )
 
-    def loop(state: Any, updates: int) -> Any:
+    def loop(state, updates):
         """The loop that `PPO.train` runs between evaluations."""
         return jax.lax.fori_loop(0, updates, lambda _, state: algo.train_iteration(state), state)
 
+    def score(state, key):
+        act = algo.make_act(state)
+        return evaluate(act, key, algo.env, algo.env_params, job["episodes"])[1].mean()
+
+    init, keys = algo.init_state, jax.random.split(jax.random.PRNGKey(job["seed"]))
+    if job["seeds"] > 1:
+        init, loop, score = jax.vmap(init), jax.vmap(loop, (0, None)), jax.vmap(score)
+        keys = [jax.random.split(key, job["seeds"]) for key in keys]
+
     # Initialisation stays off the clock, and settings are constants that XLA can fold.
-    train_key, eval_key = jax.random.split(jax.random.PRNGKey(job["seed"]))
-    state = jax.block_until_ready(jax.jit(algo.init_state)(train_key))
+    state = jax.block_until_ready(jax.jit(init)(keys[0]))
     train = jax.jit(loop).lower(state, 1).compile()
-    jax.block_until_ready(train(state, 1))  # A first call is slower, so one update is thrown away.
+    state = jax.block_until_ready(train(state, 1))  # A first call is slower.
 
     start = time.perf_counter()
-    state = jax.block_until_ready(train(state, job["steps"] // batch))
+    state = jax.block_until_ready(train(state, job["steps"] // batch - 1))
     seconds = time.perf_counter() - start
+    assert (state.global_step == job["steps"]).all()
 
-    act = algo.make_act(state)
-    _, returns = evaluate(act, eval_key, algo.env, algo.env_params, job["episodes"])
-    result = {"steps": int(state.global_step), "seconds": seconds, "score": float(returns.mean())}
+    mean = float(jax.jit(score)(state, keys[1]).mean())
+    result = {"steps": job["steps"] - batch, "seconds": seconds, "score": mean}
     print(json.dumps(result))
 
 

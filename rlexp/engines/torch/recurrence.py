@@ -1,5 +1,6 @@
 """An LSTM or GRU over rows that form sequences of any lengths."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,10 @@ class Core(nn.Module):
         state = tuple(half.contiguous() for half in memory[None].chunk(1 + self._is_lstm, dim=2))
         # The padding comes after each sequence's end, where it can affect nothing.
         padded = x.new_zeros(longest, len(memory), x.shape[1]).index_put(grid, x)
-        return self.rnn(padded, state if self._is_lstm else state[0])[0][grid]
+        with warnings.catch_warnings():
+            # The weights lie in rlexp's flat array, from which cuDNN has to copy them.
+            warnings.filterwarnings("ignore", "RNN module weights are not part of single")
+            return self.rnn(padded, state if self._is_lstm else state[0])[0][grid]
 
     def _step(self, x: Tensor, memory: Tensor) -> Tensor:
         """The module itself would rearrange all its weights for each single step."""

@@ -1,0 +1,29 @@
+"""Step the job's envs with an untrained policy's actions, drawn beforehand. Prints JSON."""
+
+import json
+import sys
+import time
+
+import gymnasium
+import numpy as np
+
+
+def main(job):
+    envs = [gymnasium.make(job["env"], disable_env_checker=True) for _ in range(job["num_envs"])]
+    space, generator = envs[0].action_space, np.random.default_rng(job["seed"])
+    noise = generator.standard_normal((job["steps"] // len(envs), len(envs), *space.shape))
+    actions = noise.clip(space.low, space.high).astype(space.dtype)
+    for seed, env in enumerate(envs):
+        env.reset(seed=seed)
+    start = time.perf_counter()
+    for step in actions:
+        for env, action in zip(envs, step, strict=True):
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+    seconds = time.perf_counter() - start
+    print(json.dumps({"steps": job["steps"], "seconds": seconds, "score": None}))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
