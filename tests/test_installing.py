@@ -9,11 +9,23 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 SOURCES = "conf", "hydra_plugins", "rlexp"
+PIP = sys.executable, "-m", "pip", "--quiet"
 
 
-@pytest.mark.thorough("True")  # Its kernels are compiled anew.
-@pytest.mark.parametrize("trains", [False, True])
-def test_a_wheel_holds_every_file_and_works_outside_the_checkout(trains):
+def as_wheel():
+    subprocess.run([*PIP, "wheel", "--no-deps", "--no-build-isolation", "./source"], check=True)
+    return next(Path().glob("*.whl"))
+
+
+def as_git_url():
+    git = "git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+    for command in (["init"], ["add", "."], ["commit", "--message=All", "--no-gpg-sign"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    return f"git+{Path('source').resolve().as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_install_holds_every_file_and_works_outside_the_checkout(package, monkeypatch):
     for name in SOURCES:
         shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
@@ -23,10 +35,18 @@ def test_a_wheel_holds_every_file_and_works_outside_the_checkout(trains):
     }
     venv.create("env", symlinks=True)
     (packages,) = Path("env").glob("lib/*/site-packages")
-    pip = sys.executable, "-m", "pip", "--quiet"
-    subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "./source"], check=True)
-    (wheel,) = Path().glob("*.whl")
-    subprocess.run([*pip, "--python", "env/bin/python", "install", "--no-deps", wheel], check=True)
+    subprocess.run(
+        [
+            *PIP,
+            "install",
+            "--no-deps",
+            "--no-build-isolation",
+            "--ignore-installed",
+            "--prefix=env",
+            package(),
+        ],
+        check=True,
+    )
     shutil.rmtree("source")
     homes = {path: packages / ("rlexp" if path.parts[0] == "conf" else "") / path for path in files}
     assert not [path for path, installed in homes.items() if not installed.exists()]
@@ -37,8 +57,15 @@ def test_a_wheel_holds_every_file_and_works_outside_the_checkout(trains):
     ]
     (packages / "borrowed.pth").write_text("\n".join(borrowed))
     shutil.copytree(ROOT / "tests/record/format_1", "old")
-    subprocess.run(["env/bin/rlexp", "report", "old"], check=True)
+    rlexp, installed = ("env/bin/python", "env/bin/rlexp"), set(packages.rglob("*"))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    subprocess.run([*rlexp, "report", "old"], check=True)
     assert Path("old/report/index.html").exists()
-    sweep = "env/bin/rlexp", "sweep", "env=cartpole", "num_envs=1,4", "total_steps=1024"
-    printed = subprocess.check_output([*sweep, f"dry_run={not trains}"], text=True)
+
+    # Jobs that start together on an empty compile cache. Once is enough, since that is slow.
+    trains = package is as_git_url
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(Path("cache").resolve()))
+    sweep = "sweep", "env=cartpole", "num_envs=1,4", "total_steps=1024", "launcher.parallel=2"
+    printed = subprocess.check_output([*rlexp, *sweep, f"dry_run={not trains}"], text=True)
     assert "Runs: 2." in printed and bool(list(Path().glob("outputs/*/report"))) == trains
+    assert set(packages.rglob("*")) == installed  # So the install may be read-only.

@@ -48,7 +48,11 @@ def learner(job, library):
 
 def main(job, library, workers=False):
     torch.set_num_threads(1 if job["network"] != "cnn" else len(os.sched_getaffinity(0)))
-    ppo = {"batch_size": job["minibatch_size"], "n_epochs": job["epochs"], "clip_range": job["clip"]}
+    ppo = {
+        "batch_size": job["minibatch_size"],
+        "n_epochs": job["epochs"],
+        "clip_range": job["clip"],
+    }
     model = learner(job, library)(
         make_envs(job, job["num_envs"], workers),
         n_steps=job["steps_per_update"],

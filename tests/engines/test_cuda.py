@@ -26,7 +26,10 @@ MODELS = {
     "gru": [*toy("Uneven"), "network=gru", "algo.sequence_length=3"],
     "acktr": [*SIDE, "algo=acktr"],
     "own module": ["env=cartpole", f"network.module='{EXAMPLES}/my_network.py:Normed'"],
-    "own objective": ["env=cartpole", f"algo.objective='{EXAMPLES}/my_objective.py:quadratic_penalty'"],
+    "own objective": [
+        "env=cartpole",
+        f"algo.objective='{EXAMPLES}/my_objective.py:quadratic_penalty'",
+    ],
 }
 
 

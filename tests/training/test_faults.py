@@ -1,6 +1,8 @@
+import gc
 import re
 import resource
 import signal
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +140,17 @@ def test_a_full_disk_fails_the_run_with_its_cause_and_it_can_be_resumed(limit, f
     assert rows("run") and not list(Path("run").glob("checkpoint/*"))
     assert resume("run").summary["weights_sha256"] == whole.summary["weights_sha256"]
     assert untimed("run") == untimed(whole.dir)
+
+
+@pytest.mark.parametrize("scheme", [*(f"backend={name}" for name in BACKENDS), "algo=a3c"])
+def test_a_run_leaves_no_open_file_thread_or_shared_memory(scheme):
+    def held():
+        gc.collect()
+        own = psutil.Process()
+        shared = Path("/proc/self/maps").read_text().count("memfd:rlexp")
+        return np.array([own.num_fds(), threading.active_count(), shared, len(own.children())])
+
+    train(scheme, *shape(2, 2))
+    before = held()
+    train(scheme, *shape(2, 2))
+    assert (held() <= before).all()
