@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  lr: 2e-3

@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  lr: 3e-3

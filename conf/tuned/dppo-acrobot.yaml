@@ -1,0 +1,4 @@
+# @package _global_
+# The same as for PPO, so that the two differ only in topology.
+defaults:
+  - ppo-acrobot
