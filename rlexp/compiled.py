@@ -71,6 +71,13 @@ def inner(function: Function) -> Function:
     return function
 
 
+def inlined(function: Function) -> Function:
+    """`inner`, for a function of one sample: passing its arrays would cost more than its work."""
+    options = OPTIONS | {"forceinline": True}
+    overload(function, jit_options=options, strict=False)(lambda *args: function)
+    return function
+
+
 def interpreted(kernel: Function) -> Function:
     """The Python that a `@jit` kernel was compiled from."""
     return kernel.py_func  # type: ignore[attr-defined]

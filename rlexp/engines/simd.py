@@ -14,8 +14,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 _AVX512 = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
 LANES = 32 if _AVX512 else 16  # Two registers.
-WIDE = 64 if _AVX512 else 16  # The most lanes at which four sums still fit in registers.
-TILE = 16  # The side of the square that `transpose_tile` moves.
+WIDE = 64 if _AVX512 else 16  # The most lanes at which six sums still fit in registers.
+TILE = 16 if _AVX512 else 8  # The side of the square that `transpose_tile` moves.
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
@@ -41,14 +41,17 @@ def _shuffle(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(_INT, len(lanes))(lanes))
 
 
+def _repeated(builder: Any, number: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(_FLOAT, lanes)(ir.Undefined), number, _INT(0))
+    return _shuffle(builder, first, first, [0] * lanes)
+
+
 def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
     vector = signature.return_type
     for kind, value in zip(signature.args, args, strict=True):
         if kind != vector:
             number = context.cast(builder, value, kind, types.float32)
-            empty = context.get_value_type(vector)(ir.Undefined)
-            first = builder.insert_element(empty, number, _INT(0))
-            value = _shuffle(builder, first, first, [0] * vector.lanes)
+            value = _repeated(builder, number, vector.lanes)
         yield value
 
 
@@ -73,16 +76,6 @@ def load(typing_context: Any, array: Any, index: Any, lanes: Any) -> Any:
         return builder.load(address, align=4)
 
     return vector(array, types.intp, lanes), emit
-
-
-@intrinsic
-def element(typing_context: Any, array: Any, index: Any) -> Any:
-    """`array[index]`, without Python's test for a negative index."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], _FLOAT))
-
-    return types.float32(array, types.intp), emit
 
 
 @intrinsic
@@ -139,6 +132,55 @@ def total(typing_context: Any, value: Any) -> Any:
     return types.float32(value), emit
 
 
+@intrinsic(prefer_literal=True)
+def multiply_tile(
+    typing_context: Any, a: Any, b: Any, start: Any, out: Any, terms: Any, rows: Any, lanes: Any
+) -> Any:
+    """out = start + a @ b, for constant numbers of rows and lanes, with every sum in a register.
+
+    A matrix is (memory, index of its first element, step per row), and `a` has a step per column.
+    """
+    vector = ir.VectorType(_FLOAT, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def address(matrix: int, kind: Any, *position: Any) -> Any:
+            memory, index, *steps = cgutils.unpack_tuple(builder, args[matrix])
+            for step, count in zip(steps, position, strict=True):
+                index = builder.add(index, builder.mul(step, count))
+            return _address(context, builder, signature.args[matrix][0], memory, index, kind)
+
+        sums = [
+            (i, cgutils.alloca_once_value(builder, builder.load(address(2, vector, i), align=4)))
+            for i in map(cgutils.intp_t, range(rows.literal_value))
+        ]
+        with cgutils.for_range(builder, args[4]) as term:
+            right = builder.load(address(1, vector, term.index), align=4)
+            for i, so_far in sums:
+                left = builder.load(address(0, _FLOAT, i, term.index))
+                factors = _repeated(builder, left, vector.count), right
+                builder.store(_call(builder, "fmuladd", *factors, builder.load(so_far)), so_far)
+        for i, so_far in sums:
+            builder.store(builder.load(so_far), address(3, vector, i), align=4)
+        return context.get_dummy_value()
+
+    return types.none(a, b, start, out, types.intp, rows, lanes), emit
+
+
+@intrinsic
+def stack_floats(typing_context: Any, count: Any) -> Any:
+    """Aligned scratch memory for a constant number of floats, until the caller returns."""
+    kind = types.Array(types.float32, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = cgutils.alloca_once(builder, _FLOAT, count.literal_value)
+        memory.align = 64
+        array = context.make_array(kind)(context, builder)
+        array.data = memory
+        return array._getvalue()
+
+    return (kind(count), emit) if isinstance(count, types.IntegerLiteral) else None
+
+
 @intrinsic
 def transpose_tile(
     typing_context: Any, source: Any, at: Any, step: Any, target: Any, to: Any, target_step: Any
@@ -152,15 +194,14 @@ def transpose_tile(
             line = ir.VectorType(_FLOAT, TILE)
             return _address(context, builder, signature.args[first_arg], array, index, line)
 
-        half = TILE // 2
-        zipped = [lane + side for lane in range(TILE) for side in (0, TILE)]
         rows = [builder.load(row(0, number), align=4) for number in range(TILE)]
-        # Each perfect shuffle moves one bit of the row number into the column number.
-        for _ in range(half.bit_length()):
+        # Swap the blocks beside the diagonal, for blocks of each side in turn.
+        for side in (2**power for power in range(TILE.bit_length() - 1)):
+            upper = [TILE + lane - side if lane & side else lane for lane in range(TILE)]
+            lower = [TILE + lane if lane & side else lane + side for lane in range(TILE)]
             rows = [
-                _shuffle(builder, upper, lower, lanes)
-                for upper, lower in zip(rows[:half], rows[half:], strict=True)
-                for lanes in (zipped[:TILE], zipped[TILE:])
+                _shuffle(builder, rows[n & ~side], rows[n | side], lower if n & side else upper)
+                for n in range(TILE)
             ]
         for number, values in enumerate(rows):
             builder.store(values, row(3, number), align=4)

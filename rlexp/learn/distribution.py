@@ -8,7 +8,7 @@ options as `choices` says, and has some continuous values; all are drawn indepen
 import math
 
 from rlexp.arrays import Array
-from rlexp.compiled import inner
+from rlexp.compiled import inlined
 from rlexp.envs.spaces import Spaces
 from rlexp.noise import normal, uniform
 
@@ -20,7 +20,7 @@ def row_size(spaces: Spaces) -> int:
     return 1 + spaces.logits + 2 * spaces.continuous
 
 
-@inner
+@inlined
 def _softmax(row: Array, first: int, end: int, work: Array) -> tuple[int, float]:
     """Put the probabilities in `work`. Returns the likeliest column and log Σ exp(logit)."""
     best = first
@@ -35,7 +35,7 @@ def _softmax(row: Array, first: int, end: int, work: Array) -> tuple[int, float]
     return best, row[best] + math.log(total)
 
 
-@inner
+@inlined
 def _score_normal(row: Array, first: int, values: Array, work: Array) -> tuple[float, float]:
     log_prob = entropy = 0.0
     size = len(values)
@@ -49,7 +49,7 @@ def _score_normal(row: Array, first: int, values: Array, work: Array) -> tuple[f
     return log_prob, entropy
 
 
-@inner
+@inlined
 def score(choices: Array, row: Array, action: Array, work: Array) -> tuple[float, float]:
     """The action's log-probability, and the entropy. Leaves in `work` what `chain` needs."""
     means = len(row) - 2 * (len(action) - len(choices))
@@ -64,7 +64,7 @@ def score(choices: Array, row: Array, action: Array, work: Array) -> tuple[float
     return log_prob, entropy
 
 
-@inner
+@inlined
 def chain(
     choices: Array, row: Array, action: Array, work: Array, slopes: tuple[float, float]
 ) -> None:
@@ -85,7 +85,7 @@ def chain(
         work[k] = by_log_prob * work[k] + by_entropy * (k >= log_stds)
 
 
-@inner
+@inlined
 def sample(choices: Array, row: Array, key: int, mode: bool, action: Array, work: Array) -> float:
     """Draw an action, or take the likeliest if `mode`, and return its log-probability."""
     values = action[len(choices) :]

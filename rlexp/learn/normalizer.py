@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rlexp.arrays import Array
-from rlexp.compiled import inner, jit
+from rlexp.compiled import inlined, jit
 
 
-@inner
+@inlined
 def normalize_row(affine: Array, limit: float, row: Array, out: Array) -> None:
     most = np.float32(limit)
     for j in range(affine.shape[1]):

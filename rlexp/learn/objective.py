@@ -7,7 +7,7 @@ the torch engine. It gives slopes, not a loss: each engine chains them through i
 from typing import Any, NamedTuple
 
 from rlexp.arrays import Array
-from rlexp.compiled import inner
+from rlexp.compiled import inlined
 from rlexp.config.schema import Algo
 
 _NO_CLIP = 1e30  # Not infinity, which a zero could not cancel.
@@ -77,7 +77,7 @@ MEASURES = (
 KL = MEASURES.index("policy/approx_kl")
 
 
-@inner
+@inlined
 def objective(terms: Terms, coefficients: Coefficients) -> tuple[Slopes, tuple[Any, ...]]:
     """loss = policy loss + value coefficient × (V - target)² - entropy coefficient × entropy.
 

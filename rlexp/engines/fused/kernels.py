@@ -7,15 +7,16 @@ copy's action does not depend on which other copies share its batch.
 from typing import Any
 
 from rlexp.arrays import Array
-from rlexp.compiled import inner
+from rlexp.compiled import inlined, inner
 from rlexp.engines.simd import (
     LANES,
     TILE,
     WIDE,
-    element,
     if_greater,
     load,
     multiply_add,
+    multiply_tile,
+    stack_floats,
     store,
     total,
     transpose_tile,
@@ -26,31 +27,34 @@ Strided = tuple[Array, int, int]  # A matrix: its memory, the step per row, the 
 Start = tuple[Array, int]  # What the sums start from: memory, and the step per row.
 Shape = tuple[int, int, int]  # Rows, terms in each sum, columns.
 
+_PANEL_TERMS = 256
+_PANEL_SIZE = _PANEL_TERMS * WIDE
+_ROW_LANES = 64  # One row needs this many sums under way to keep the processor busy.
+
 
 def _column_product(lanes: int) -> Any:
     def columns(a: Strided, b: Array, start: Start, out: Array, shape: Shape, j: int) -> None:
         (left, down, across), (first, first_step), (rows, terms, width) = a, start, shape
-        for i in range(0, rows - 3, 4):
-            sum0 = load(first, i * first_step + j, lanes)
-            sum1 = load(first, (i + 1) * first_step + j, lanes)
-            sum2 = load(first, (i + 2) * first_step + j, lanes)
-            sum3 = load(first, (i + 3) * first_step + j, lanes)
+        right = b, j, width
+        if width > 64 and rows > 16 and terms <= _PANEL_TERMS:
+            # Rows this far apart would push each other out of the cache, so they are packed.
+            panel = stack_floats(_PANEL_SIZE)
             for k in range(terms):
-                right, at = load(b, k * width + j, lanes), i * down + k * across
-                sum0 = multiply_add(element(left, at), right, sum0)
-                sum1 = multiply_add(element(left, at + down), right, sum1)
-                sum2 = multiply_add(element(left, at + 2 * down), right, sum2)
-                sum3 = multiply_add(element(left, at + 3 * down), right, sum3)
-            store(out, i * width + j, sum0)
-            store(out, (i + 1) * width + j, sum1)
-            store(out, (i + 2) * width + j, sum2)
-            store(out, (i + 3) * width + j, sum3)
-        for i in range(rows - rows % 4, rows):
-            sum0 = load(first, i * first_step + j, lanes)
-            for k in range(terms):
-                right = load(b, k * width + j, lanes)
-                sum0 = multiply_add(element(left, i * down + k * across), right, sum0)
-            store(out, i * width + j, sum0)
+                store(panel, k * lanes, load(b, k * width + j, lanes))
+            right = panel, 0, lanes
+        i = 0
+        while i < rows:
+            its_left, its_start = (left, i * down, down, across), (first, i * first_step + j, first_step)
+            its_out = out, i * width + j, width
+            if rows - i >= 6 and rows - i != 8:
+                multiply_tile(its_left, right, its_start, its_out, terms, 6, lanes)
+                i += 6
+            elif rows - i >= 4:
+                multiply_tile(its_left, right, its_start, its_out, terms, 4, lanes)
+                i += 4
+            else:
+                multiply_tile(its_left, right, its_start, its_out, terms, 1, lanes)
+                i += 1
 
     columns.__qualname__ = f"columns_{lanes}"  # Symbols in cached code are told apart by name.
     return inner(columns)
@@ -62,14 +66,21 @@ _wide_columns, _narrow_columns = _column_product(WIDE), _column_product(LANES)
 @inner
 def product(a: Strided, b: Array, start: Start, out: Array, shape: Shape) -> None:
     """out = start + a @ b."""
-    width = shape[2]
+    (left, down, across), (first, first_step), (rows, terms, width) = a, start, shape
+    if rows < 4 and width % _ROW_LANES == 0:
+        for i in range(rows):
+            for j in range(0, width, _ROW_LANES):
+                its_left, its_start = (left, i * down, down, across), (first, i * first_step + j, 0)
+                its_out = out, i * width + j, 0
+                multiply_tile(its_left, (b, j, width), its_start, its_out, terms, 1, _ROW_LANES)
+        return
     for j in range(0, width - WIDE + 1, WIDE):
         _wide_columns(a, b, start, out, shape, j)
     for j in range(width - width % WIDE, width, LANES):
         _narrow_columns(a, b, start, out, shape, j)
 
 
-@inner
+@inlined
 def dot(a: Array, a_start: int, b: Array, b_start: int, width: int) -> float:
     sums = load(a, a_start, LANES) * load(b, b_start, LANES)
     for j in range(LANES, width, LANES):

@@ -7,7 +7,7 @@ import numpy as np
 from numba import int64
 
 from rlexp.arrays import Array, load_into, zeros
-from rlexp.compiled import inner, jit
+from rlexp.compiled import inlined, inner, jit
 from rlexp.config.schema import Config, Network
 from rlexp.engines.fused.kernels import activate, dot, product, through_activation, transpose
 from rlexp.engines.fused.layout import BLOCK, lay_out, name_layers
@@ -89,7 +89,7 @@ class FusedNetwork(NamedTuple):
             _backward(self, len(block))
 
 
-@inner
+@inlined
 def _put_obs(network: FusedNetwork, i: int, obs: Array) -> None:
     row = network.activations[0][i * network.layers[0].in_width :]
     features = network.layers[0].inputs
