@@ -20,6 +20,7 @@ class Job:
     device: str = "cpu"
     seeds: int = 1
     episodes: int = 10  # For the final evaluation.
+    normalize: bool = False  # Observations and rewards. Only rejax is given this.
     lr: float = 3e-4
     gamma: float = 0.99
     gae_lambda: float = 0.95
@@ -63,9 +64,9 @@ CARTPOLE, LANDER, HALF_MILLION = "CartPole-v1", "LunarLander-v3", 245 * 2048
 USUAL = design_shapes(CARTPOLE, HALF_MILLION)[0]
 OTHER_SHAPES = [
     replace(USUAL, env="Acrobot-v1"),
-    replace(USUAL, env="Pendulum-v1"),
+    replace(USUAL, env="Pendulum-v1", normalize=True, gamma=0.9),
     Job("Acrobot-v1", 24, 50, 200, 3, 480_000, width=32),
-    Job("Pendulum-v1", 256, 16, 1024, 5, 100 * 4096, width=128),
+    Job("Pendulum-v1", 256, 16, 1024, 5, 100 * 4096, width=128, normalize=True, gamma=0.9),
     Job(CARTPOLE, 4096, 8, 4096, 4, 16 * 32768),
     Job(CARTPOLE, 16, 128, 256, 4, 50 * 2048, width=256),
 ]
@@ -92,7 +93,7 @@ SECTIONS = {
     "two_cores": [
         Contest(
             CHEETAH,
-            ("sb3, workers", "sbx", "rltools", "sample_factory"),
+            (*BASELINES, "rltools", "sample_factory"),
             ("backend=sync", "backend=async num_workers=2", "backend=runners num_workers=2"),
             cores=2,
         )

@@ -40,7 +40,7 @@ PEERS = {
     "sample_factory": ("sample_factory", "sample_factory_ppo.py", {}),
     "bare env": ("sb3", "bare_env.py", {}),
 }
-HEADER = "work", "rlexp", "steps/s", "fastest peer", "steps/s", "ratio", "returns", "others"
+HEADER = "work", "rlexp", "k steps/s", "peer", "k steps/s", "ratio", "returns", "others"
 
 
 class Result(NamedTuple):
@@ -71,7 +71,7 @@ def as_overrides(job, seed):
         f"num_envs={job.num_envs} steps_per_update={job.steps_per_update} total_steps={job.steps}",
         *(f"algo.{key}={getattr(job, key)}" for key in keys),
         f"device={job.device} algo.lr_schedule=constant",
-        "env.normalize_obs=false env.normalize_reward=false",
+        f"env.normalize_obs={job.normalize} env.normalize_reward={job.normalize}",
         f"eval.episodes={job.episodes}" if job.episodes else "eval.points=0",
         f"seed=range({job.seeds})" if job.seeds > 1 else f"seed={seed}",
     ]
@@ -112,15 +112,15 @@ def rows(contest, results):
     speeds = {side: [run.speed / 1e3 for run in runs] for side, runs in results.items()}
     typical = {side: median(each) for side, each in speeds.items()}
     best = max((peer for peer in contest.peers if peer != "bare env"), key=typical.get)
-    others = "; ".join(f"{peer} {typical[peer]:.3g}k" for peer in contest.peers if peer != best)
+    others = "; ".join(f"{peer} {typical[peer]:.3g}" for peer in contest.peers if peer != best)
     for ours in contest.ours:
         scores = ([run.score for run in results[side]] for side in (ours, best))
         yield (
             f"{contest.job}",
             f"`{ours}`",
-            f"{spread(speeds[ours], '.3g')}k",
+            spread(speeds[ours], ".3g"),
             best,
-            f"{spread(speeds[best], '.3g')}k",
+            spread(speeds[best], ".3g"),
             f"{typical[ours] / typical[best]:.2f}×",
             " / ".join("–" if None in each else f"{median(each):.0f}" for each in scores),
             others,

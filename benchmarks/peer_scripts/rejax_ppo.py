@@ -29,8 +29,8 @@ def main(job):
         ent_coef=job["entropy_coef"],
         vf_coef=2 * job["value_coef"],  # rejax halves the squared error first.
         max_grad_norm=job["max_grad_norm"],
-        normalize_observations=False,
-        normalize_rewards=False,
+        normalize_observations=job["normalize"],
+        normalize_rewards=job["normalize"],
     )
 
     def loop(state, updates):

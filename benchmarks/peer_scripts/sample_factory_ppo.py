@@ -1,6 +1,7 @@
 """Train Sample Factory's PPO on the job given as JSON, and print the result as JSON.
 
-It needs Gymnasium 0.29, whose newest MuJoCo envs are v4.
+It needs Gymnasium 0.29, whose newest MuJoCo envs are v4. Its serial mode, batched sampling and a
+single worker were all no faster.
 """
 
 import json
@@ -45,7 +46,7 @@ def main(job, folder):
         "learning_rate": job["lr"],
         "decorrelate_envs_on_one_worker": False,
         "decorrelate_experience_max_seconds": 0,
-    } | json.loads(sys.argv[2] if sys.argv[2:] else "{}")
+    }
     arguments = [f"--{key}={value}" for key, value in settings.items()]
     register_mujoco_components()
     config = parse_mujoco_cfg([*arguments, "--encoder_mlp_layers", *[str(job["width"])] * 2])

@@ -101,7 +101,7 @@ class GymBatch:
                 if len(result) != 5:
                     raise ValueError(_OLD_STEP)
                 next_obs, pay, has_terminated, was_truncated, info = result
-                if type(pay) is not float:
+                if not isinstance(pay, float):
                     pay = _as_number(pay)
                 if not math.isfinite(pay):
                     raise RunFailure(f"{self._where(index)}: the reward is {pay}")

@@ -13,7 +13,7 @@ _RING, _MESSAGE = b"r", b"m"
 
 # Waking a sleeping process costs about as much as this much polling, and far more than the step
 # of a cheap env. Longer waits sleep, and leave the core to others.
-_POLL_SECONDS = 100e-6
+_POLL_SECONDS = 30e-6
 
 
 def readable(fds: Sequence[int], timeout: float | None = None) -> list[int]:

@@ -44,7 +44,10 @@ def _column_product(lanes: int) -> Any:
             right = panel, 0, lanes
         i = 0
         while i < rows:
-            its_left, its_start = (left, i * down, down, across), (first, i * first_step + j, first_step)
+            its_left, its_start = (
+                (left, i * down, down, across),
+                (first, i * first_step + j, first_step),
+            )
             its_out = out, i * width + j, width
             if rows - i >= 6 and rows - i != 8:
                 multiply_tile(its_left, right, its_start, its_out, terms, 6, lanes)

@@ -9,8 +9,6 @@ from rlexp.arrays import Array
 from rlexp.engines.mlp import Tower
 from rlexp.engines.simd import padded
 
-BLOCK = 64  # Samples that pass through the network together, so that they stay in cache.
-
 LAYER = np.dtype(
     [
         (name, np.int64)
@@ -30,9 +28,16 @@ LAYER = np.dtype(
 )
 
 
-def lay_out(towers: list[Tower]) -> tuple[Array, int, int]:
+def block_size(towers: list[Tower]) -> int:
+    """How many samples pass through together. Narrow layers' activations should stay in cache,
+    and wide layers' weights should be fetched seldom."""
+    widest = max(outputs for tower in towers for _, outputs in tower.sizes)
+    return 48 if widest <= 64 else 192
+
+
+def lay_out(towers: list[Tower], block: int) -> tuple[Array, int, int]:
     """The table of layers, the number of weights, and the number of activations."""
-    layers, weights, activations = [], 0, BLOCK * padded(towers[0].sizes[0][0])
+    layers, weights, activations = [], 0, block * padded(towers[0].sizes[0][0])
     for number, tower in enumerate(towers):
         source = 0
         for index, (inputs, outputs) in enumerate(tower.sizes):
@@ -44,7 +49,7 @@ def lay_out(towers: list[Tower]) -> tuple[Array, int, int]:
             offsets = (weights, weights + size, source, activations)
             layers.append((number, tower.column if is_head else -1, *shape, *offsets))
             weights += size + out_width
-            source, activations = activations, activations + BLOCK * out_width
+            source, activations = activations, activations + block * out_width
     return np.array(layers, LAYER), weights, activations
 
 

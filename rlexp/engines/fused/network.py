@@ -10,7 +10,7 @@ from rlexp.arrays import Array, load_into, zeros
 from rlexp.compiled import inlined, inner, jit
 from rlexp.config.schema import Config, Network
 from rlexp.engines.fused.kernels import activate, dot, product, through_activation, transpose
-from rlexp.engines.fused.layout import BLOCK, lay_out, name_layers
+from rlexp.engines.fused.layout import block_size, lay_out, name_layers
 from rlexp.engines.mlp import initial_weights, towers
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.simd import padded
@@ -31,6 +31,7 @@ class FusedNetwork(NamedTuple):
     weights: Array
     gradient: Array
     layers: Array
+    block: int
     relu: bool
     choices: Array
     affine: Array  # The normaliser's.
@@ -39,9 +40,9 @@ class FusedNetwork(NamedTuple):
     log_stds: int  # How many; 0 unless actions are continuous.
     transposed: Array  # The inner layers' matrices, for the backward pass.
     zero_row: Array
-    masks: Array  # [BLOCK, logits], or no columns if the env gives none.
+    masks: Array  # [block, logits], or no columns if the env gives none.
     activations: Array  # [2, ·]: a block's activations, and the loss's slopes in them.
-    outputs: Array  # [2, BLOCK, row size]: the same for its outputs.
+    outputs: Array  # [2, block, row size]: the same for its outputs.
 
     def named(self, flat: Array) -> dict[str, Array]:
         views = name_layers(self.layers, flat)
@@ -56,16 +57,16 @@ class FusedNetwork(NamedTuple):
 
     @jit
     def respond(self, obs: Array, memory: Array, outputs: Array) -> None:
-        for first in range(0, len(obs), BLOCK):
-            count = min(BLOCK, len(obs) - first)
+        for first in range(0, len(obs), self.block):
+            count = min(self.block, len(obs) - first)
             for i in range(count):
                 _put_obs(self, i, obs[first + i])
             _forward(self, outputs[first : first + count], int64(POLICY))
 
     @jit
     def predict(self, inputs: Inputs, rows: Array, outputs: Array, wanted: int) -> None:
-        for first in range(0, len(rows), BLOCK):
-            block = rows[first : first + BLOCK]
+        for first in range(0, len(rows), self.block):
+            block = rows[first : first + self.block]
             for i in range(len(block)):
                 _put_obs(self, i, inputs.obs[block[i]])
             _forward(self, outputs[first : first + len(block)], wanted)
@@ -80,8 +81,8 @@ class FusedNetwork(NamedTuple):
             if layer.source and layer.column < 0:
                 matrix, turned = self.weights[layer.weight :], self.transposed[layer.weight :]
                 transpose(matrix, turned, layer.in_width, layer.out_width)
-        for first in range(0, len(rows), BLOCK):
-            block = rows[first : first + BLOCK]
+        for first in range(0, len(rows), self.block):
+            block = rows[first : first + self.block]
             for i in range(len(block)):
                 _put_obs(self, i, batch.inputs.obs[block[i]])
             _forward(self, self.outputs[0][: len(block)], int64(POLICY + VALUE))
@@ -189,12 +190,14 @@ def _add_columns(matrix: Array, first: int, sums: Array) -> None:
 
 
 def fused_network(config: Network, spaces: Spaces, normalizer: Normalizer) -> FusedNetwork:
-    layers, log_std, activations = lay_out(towers(config, spaces))
+    block = block_size(towers(config, spaces))
+    layers, log_std, activations = lay_out(towers(config, spaces), block)
     size = log_std + padded(spaces.continuous)
     return FusedNetwork(
         weights=zeros(size),
         gradient=zeros(size),
         layers=layers,
+        block=block,
         relu=config.activation == "relu",
         choices=spaces.choices,
         affine=normalizer.affine,
@@ -203,7 +206,7 @@ def fused_network(config: Network, spaces: Spaces, normalizer: Normalizer) -> Fu
         log_stds=spaces.continuous,
         transposed=zeros(size),
         zero_row=zeros(layers["in_width"].max()),
-        masks=zeros(BLOCK, spaces.masked * spaces.logits),
+        masks=zeros(block, spaces.masked * spaces.logits),
         activations=zeros(2, activations),
-        outputs=zeros(2, BLOCK, row_size(spaces)),
+        outputs=zeros(2, block, row_size(spaces)),
     )
