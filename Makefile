@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
+EXTRAS ?= dev
 BIN := .venv/bin
 
 .PHONY: demo install test test-all lint
@@ -23,7 +24,6 @@ lint: install
 	$(BIN)/lint-imports
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "rlexp needs Python 3.11 to 3.13. Name one with: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

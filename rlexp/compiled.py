@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import platformdirs
@@ -21,8 +21,6 @@ from numba.core import cgutils, event, types
 from numba.core.caching import IndexDataCacheFile
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import intrinsic, overload, overload_method
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need none of Numba's reference counting.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -54,7 +52,7 @@ class _RaceFreeFiles(IndexDataCacheFile):
         self._save_index(self._load_index() | {key: name})
 
 
-def jit(function: Function) -> Function:
+def jit[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_DIR
     try:
@@ -65,20 +63,20 @@ def jit(function: Function) -> Function:
     return kernel
 
 
-def inner(function: Function) -> Function:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """Let kernels call this function. From Python it stays the plain function."""
     overload(function, jit_options=OPTIONS, strict=False)(lambda *args: function)
     return function
 
 
-def inlined(function: Function) -> Function:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """`inner`, for a function of one sample: passing its arrays would cost more than its work."""
     options = OPTIONS | {"forceinline": True}
     overload(function, jit_options=options, strict=False)(lambda *args: function)
     return function
 
 
-def interpreted(kernel: Function) -> Function:
+def interpreted[F: Callable[..., Any]](kernel: F) -> F:
     """The Python that a `@jit` kernel was compiled from."""
     return kernel.py_func  # type: ignore[attr-defined]
 

@@ -1,6 +1,7 @@
 """Shorthands for running rlexp in tests."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
+import pytest
 
 import rlexp
 from rlexp.collect.collector import open_collector
@@ -143,3 +145,8 @@ def learned(folder):
     """The arrays of the newest checkpoint, without the envs'."""
     state = load_checkpoint(Path(folder)).state
     return {name: array for name, array in state.items() if not name.startswith("collectors/")}
+
+
+def do_without(reason):
+    """Skip for want of a program, except in CI, which installs them all."""
+    (pytest.fail if os.environ.get("RLEXP_CI") == "1" else pytest.skip)(reason)

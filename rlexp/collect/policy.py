@@ -23,7 +23,7 @@ class Policy(NamedTuple):
     normalizer: Normalizer
 
     @classmethod
-    def blank(cls, config: Config, spaces: Spaces) -> "Policy":
+    def blank(cls, config: Config, spaces: Spaces) -> Policy:
         size = spaces.columns_through(MEASUREMENT) if config.env.normalize_obs else 0
         normalizer = Normalizer.fresh(size, NORMALIZED_LIMIT)
         return cls(build_network(config, spaces, normalizer), normalizer)

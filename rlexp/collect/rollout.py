@@ -31,7 +31,7 @@ class Rollout(NamedTuple):
     totals: Array  # [·, N]: first the count, total return and total length of episodes that ended.
     version: Array  # [1, N]: how many updates the policy that acted had seen.
 
-    def fill(self, copies: slice, source: "Rollout") -> None:
+    def fill(self, copies: slice, source: Rollout) -> None:
         """Copy another rollout into these columns."""
         any_truncated = source.truncated.any()
         for name, own, theirs in zip(self._fields, self, source, strict=True):

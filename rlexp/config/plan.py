@@ -34,7 +34,7 @@ class BatchPlan:
     def env_steps(self) -> int:
         return self.updates * self.samples_per_update
 
-    def share(self, workers: int) -> "BatchPlan":
+    def share(self, workers: int) -> BatchPlan:
         """What each of so many workers collects and learns from."""
         return replace(self, num_envs=self.num_envs // workers)
 

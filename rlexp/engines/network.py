@@ -24,7 +24,7 @@ class Network(Protocol):
     def named(self, flat: Array) -> dict[str, Array]:
         """Views of an array laid out as `weights`, under names that all engines share."""
 
-    def over(self, weights: Array) -> "Network":
+    def over(self, weights: Array) -> Network:
         """This network, from now on reading its weights from that memory."""
 
     def initialize(self, config: Config, spaces: Spaces) -> None:

@@ -30,7 +30,7 @@ class Optimizer(NamedTuple):
     max_norm: float
 
     @classmethod
-    def of(cls, algo: Algo, weights: Array, gradient: Array) -> "Optimizer":
+    def of(cls, algo: Algo, weights: Array, gradient: Array) -> Optimizer:
         assert algo.optimizer_eps is not None
         rule = (0.9, 0.999, True) if algo.optimizer == "adam" else (0.0, 0.99, False)
         state = zeros(len(weights)), zeros(len(weights)), np.zeros(1, np.int64)

@@ -61,7 +61,7 @@ class Copies(NamedTuple):
     def columns(self) -> slice:
         return slice(self.numbers.start, self.numbers.stop)
 
-    def split(self, parts: int) -> list["Copies"]:
+    def split(self, parts: int) -> list[Copies]:
         return [self._replace(numbers=part) for part in split(self.total, parts)]
 
 

@@ -16,5 +16,6 @@ def missing_extra(subject: str, error: Exception) -> Refusal:
     for package, extra in _EXTRAS.items():
         if package in str(error).lower():
             command = f"pip install '.[{extra}]'"
-            return Refusal(f"{subject} needs {package}. In rlexp's folder, run: {command}")
+            needs = f"{package}, which is built with swig and g++" if extra == "box2d" else package
+            return Refusal(f"{subject} needs {needs}. In rlexp's folder, run: {command}")
     return Refusal(f"{subject}: {error}")

@@ -211,7 +211,7 @@ _OLD_RESET = (
 def _as_number(reward: Any) -> float:
     try:
         return float(reward.item() if isinstance(reward, np.ndarray) else reward)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"the reward is {reward!r:.60}, which is not one number") from None
 
 

@@ -26,7 +26,7 @@ class Loader:
     """Runs the user's files afresh, so that neither edits nor module state linger between runs,
     and two envs may each have their own `params.py` beside them."""
 
-    _latest: "Loader | None" = None
+    _latest: Loader | None = None
 
     def __init__(self) -> None:
         if Loader._latest:

@@ -50,5 +50,5 @@ def _number(info: Any, key: str) -> float:
         value = value.get(part) if isinstance(value, Mapping) else None
     try:
         return math.nan if value is None else float(np.asarray(value).item())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"info[{key!r}] is {value!r:.60}, which is not one number") from None

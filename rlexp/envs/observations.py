@@ -22,7 +22,7 @@ def obs_writer(spaces: Spaces) -> Writer:
             try:
                 for key in slot.path:
                     leaf = leaf[key]
-            except (LookupError, TypeError):
+            except LookupError, TypeError:
                 raise ValueError(f"the {_name(slot)} is missing") from None
             write(rows, index, leaf)
 

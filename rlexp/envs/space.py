@@ -26,10 +26,10 @@ class Space:
     low: tuple[int | float, ...] = ()
     high: tuple[int | float, ...] = ()
     keys: Path = ()
-    parts: tuple["Space", ...] = ()
+    parts: tuple[Space, ...] = ()
 
     @classmethod
-    def of(cls, space: Any, name: str, depth: int = 0) -> "Space":
+    def of(cls, space: Any, name: str, depth: int = 0) -> Space:
         if depth > _MAX_NESTING:
             raise Refusal(f"env.id: the env's {name:.60} is nested more than {_MAX_NESTING} deep.")
         if isinstance(space, spaces.Dict | spaces.Tuple) and len(space):
@@ -71,7 +71,7 @@ class Space:
         low, high = self.bounds()
         return high.astype(np.int64) - low.astype(np.int64) + 1
 
-    def leaves(self, path: Path = ()) -> Iterator[tuple[Path, "Space"]]:
+    def leaves(self, path: Path = ()) -> Iterator[tuple[Path, Space]]:
         if not self.parts:
             yield path, self
         for key, part in zip(self.keys, self.parts, strict=True):

@@ -31,7 +31,7 @@ class Spaces:
     masked: bool = False
 
     @classmethod
-    def of(cls, env: Any, masked: bool = False) -> "Spaces":
+    def of(cls, env: Any, masked: bool = False) -> Spaces:
         names = "observation_space", "action_space"
         obs, action = (Space.of(getattr(env, name, None), name) for name in names)
         return cls(obs, action, masked)

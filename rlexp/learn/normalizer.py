@@ -27,7 +27,7 @@ class Normalizer(NamedTuple):
     epsilon: float  # Added to the variance.
 
     @classmethod
-    def fresh(cls, size: int, limit: float = math.inf, epsilon: float = 1e-8) -> "Normalizer":
+    def fresh(cls, size: int, limit: float = math.inf, epsilon: float = 1e-8) -> Normalizer:
         """One that changes nothing within the limit, until it first absorbs."""
         affine = np.stack([np.zeros(size, np.float32), np.ones(size, np.float32)])
         return cls(np.zeros((3, size)), affine, np.zeros((3, size)), limit, epsilon)

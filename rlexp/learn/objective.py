@@ -41,7 +41,7 @@ class Coefficients(NamedTuple):
     value: float
 
     @classmethod
-    def of(cls, algo: Algo) -> "Coefficients":
+    def of(cls, algo: Algo) -> Coefficients:
         proximal = algo.objective != "policy_gradient"
         clip, kl = algo.clip or _NO_CLIP, algo.kl_coef or 0.0
         return cls(proximal, clip, kl, algo.entropy_coef, algo.value_coef)

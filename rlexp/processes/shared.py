@@ -1,5 +1,6 @@
 """Arrays in memory that workers share."""
 
+import ctypes
 import fcntl
 import mmap
 import os
@@ -7,6 +8,16 @@ import weakref
 from typing import Any
 
 from rlexp.arrays import Array, Fields, carve, size_of
+
+_MFD_CLOEXEC = 1
+
+
+def _nameless_file() -> int:
+    """Through libc, because portable builds of Python lack `os.memfd_create`."""
+    fd = ctypes.CDLL(None, use_errno=True).memfd_create(b"rlexp", _MFD_CLOEXEC)
+    if fd < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return fd
 
 
 class SharedArrays:
@@ -20,7 +31,7 @@ class SharedArrays:
         self.fields = fields
         size = size_of(fields)
         if fd is None:
-            fd = os.memfd_create("rlexp")
+            fd = _nameless_file()
             os.ftruncate(fd, size)
         self.fd = fd
         self.arrays = carve(mmap.mmap(fd, size), fields) if fields else {}

@@ -62,7 +62,7 @@ class Worker:
     def receive(self) -> Any:
         try:
             return self.channel.receive()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise RunFailure(f"{self.name} {self._fate()}") from None
 
     def signal_group(self, number: int) -> None:

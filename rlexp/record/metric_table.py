@@ -39,7 +39,7 @@ def read_metric_table(folder: Path) -> MetricTable:
         try:
             row = from_json(line)
             alike[tuple(row)][index] = tuple(row.values())
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             broken += [index + 1] if line else []
     names = list(dict.fromkeys(name for group in alike for name in group))
     values = np.full((len(lines), len(names)), np.nan)
@@ -52,6 +52,6 @@ def read_metric_table(folder: Path) -> MetricTable:
 def _numbers(rows: list[tuple[Any, ...]]) -> NDArray[np.float64]:
     try:
         block = np.array(rows, dtype=np.float64).reshape(len(rows), len(rows[0]))
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         block = np.array([list(map(finite, row)) for row in rows], dtype=np.float64)
     return np.where(np.isfinite(block), block, np.inf)

@@ -46,5 +46,5 @@ def _git_commit(folder: Path, tracked: str = ".") -> str | None:
         if tracked != ".":
             git("ls-files", "--error-unmatch", tracked)
         return git("describe", "--always", "--dirty", "--abbrev=40", "--exclude=*").strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None

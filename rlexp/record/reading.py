@@ -199,7 +199,7 @@ def _read_mapping(path: Path, parse: Callable[[bytes], Any]) -> dict[str, Any]:
         content = parse(path.read_bytes())
     except OSError as error:
         raise Damaged(f"{path.name} cannot be read: {error.strerror}") from None
-    except (ValueError, TypeError, RecursionError, yaml.YAMLError):
+    except ValueError, TypeError, RecursionError, yaml.YAMLError:
         content = None
     if not isinstance(content, dict):
         raise Damaged(f"{path.name} cannot be parsed")

@@ -27,7 +27,7 @@ def destination(config: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def open_run(folder: Path, *, online: bool, sets_state: bool = True, **options: Any) -> "Run":
+def open_run(folder: Path, *, online: bool, sets_state: bool = True, **options: Any) -> Run:
     """Online, the run with this `id` is continued. Offline, its earlier file is replaced."""
     import wandb
 
@@ -54,7 +54,7 @@ def open_run(folder: Path, *, online: bool, sets_state: bool = True, **options: 
     return wandb.init(dir=folder, mode="offline", settings=settings, **options)
 
 
-def close_run(run: "Run", exit_code: int = 0) -> None:
+def close_run(run: Run, exit_code: int = 0) -> None:
     """Raises if W&B refused the data, which `finish` itself keeps quiet about."""
     log = Path(run.settings.log_internal)
     run.finish(exit_code=exit_code)

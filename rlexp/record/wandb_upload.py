@@ -154,7 +154,7 @@ class Upload:
         for number, line in enumerate(lines[self._next_step :], start=self._next_step + 1):
             try:
                 yield {**json.loads(line)}
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise RunFailure(f"line {number} of {METRICS} is damaged") from None
 
 

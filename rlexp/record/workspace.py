@@ -83,7 +83,7 @@ def _first_config(sweep: Path) -> dict[str, Any]:
     raise Refusal(f"there are no runs in {sweep}")
 
 
-def _log_report(run: "Run", report: Path) -> list[str]:
+def _log_report(run: Run, report: Path) -> list[str]:
     import pandas as pd
     import wandb
 
@@ -101,7 +101,7 @@ def _log_report(run: "Run", report: Path) -> list[str]:
     return list(media)
 
 
-def _workspace(saved_url: str | None, entity: str, project: str) -> "Workspace":
+def _workspace(saved_url: str | None, entity: str, project: str) -> Workspace:
     from wandb_workspaces.workspaces import Workspace
 
     with suppress(ValueError):  # It was deleted, or is on another server.

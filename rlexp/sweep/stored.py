@@ -26,7 +26,7 @@ def load_stored(folder: Path) -> StoredRun:
         raise Refusal(f"{folder}: {refusal}") from None
 
 
-def carry_on(folder: Path, display: "Display", shared_cores: bool) -> None:
+def carry_on(folder: Path, display: Display, shared_cores: bool) -> None:
     """Start or continue a run, unless it has finished. The caller holds its lock."""
     if read_summary(folder)["status"] == "finished":
         return

@@ -27,7 +27,7 @@ class Anchor(NamedTuple):
     work: Array
 
     @classmethod
-    def of(cls, algo: Algo, spaces: Spaces, minibatch_size: int) -> "Anchor":
+    def of(cls, algo: Algo, spaces: Spaces, minibatch_size: int) -> Anchor:
         previous_step, ewma = algo.old_policy == "previous_step", algo.old_policy == "ewma"
         rows, width = minibatch_size * (previous_step or ewma), row_size(spaces)
         scratch = zeros(rows, width), zeros(width)

@@ -30,7 +30,7 @@ class Epochs(NamedTuple):
     tally: Array
 
     @classmethod
-    def of(cls, algo: Algo, plan: BatchPlan, tally: Array) -> "Epochs":
+    def of(cls, algo: Algo, plan: BatchPlan, tally: Array) -> Epochs:
         length, order = algo.sequence_length or 1, np.arange(plan.samples_per_update)
         count = -(-plan.steps_per_update // length) * plan.num_envs
         sequences = plan.num_envs, length, np.arange(count) if length > 1 else order

@@ -148,7 +148,7 @@ def _train_and_save(parts: Parts, monitor: Monitor) -> None:
         with monitor.training.stopped():  # Rollouts that are still under way will not be used.
             collector.settle()
         monitor.save()
-    except (Interrupted, Exception):
+    except Interrupted, Exception:
         saved = False
         # Nothing that goes wrong here may hide why the run stopped.
         with suppress(Interrupted, Exception):

@@ -1,10 +1,10 @@
-import os
 import shutil
 import threading
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
+from support import do_without
 
 from rlexp.analysis.dashboard import Dashboard
 from rlexp.analysis.live import LiveData
@@ -21,8 +21,7 @@ NO_NETWORK = [
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        stop = pytest.fail if os.environ.get("RLEXP_CI") == "1" else pytest.skip
-        stop("Chromium is not installed")
+        do_without("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=NO_NETWORK)
 

@@ -12,7 +12,7 @@ from unittest import mock
 
 import pytest
 import yaml
-from support import cli, eventually, summary
+from support import cli, do_without, eventually, summary
 from sweep.cluster import private_cluster, slurm, what_is_missing
 from sweep.commands import GATED, contents, has_checkpoint, outcome, rlexp, states, write_gated_env
 
@@ -27,7 +27,7 @@ BLOWS = {"seed0": "warning", "seed1": "requeue", "seed2": "kill", "seed3": "canc
 @pytest.fixture(scope="module")
 def cluster():
     if missing := what_is_missing():
-        (pytest.fail if os.environ.get("RLEXP_CI") == "1" else pytest.skip)(f"No SLURM: {missing}")
+        do_without(f"No SLURM: {missing}")
     with private_cluster():
         yield
 

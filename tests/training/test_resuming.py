@@ -1,10 +1,22 @@
 import signal
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import TASKS, configure, eventually, rows, shape, started, summary, toy, untimed
+from support import (
+    TASKS,
+    configure,
+    do_without,
+    eventually,
+    rows,
+    shape,
+    started,
+    summary,
+    toy,
+    untimed,
+)
 
 import rlexp
 from rlexp.config.convert import recorded
@@ -133,6 +145,8 @@ def test_the_schedule_and_the_clock_go_on():
     ],
 )
 def test_a_run_that_cannot_be_repeated_keeps_its_counts_and_says_what_it_lost(overrides, reason):
+    if "env=lunarlander" in overrides and not find_spec("Box2D"):
+        do_without("Box2D is not installed")
     config, folder = begin("run", *SMALL, *overrides, "total_steps=1440")
     stop_after(3, config, folder, signal.SIGTERM)
     before = rows(folder)

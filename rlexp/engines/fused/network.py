@@ -48,7 +48,7 @@ class FusedNetwork(NamedTuple):
         views = name_layers(self.layers, flat)
         return views | ({"log_std": flat[self.log_std :][: self.log_stds]} if self.log_stds else {})
 
-    def over(self, weights: Array) -> "FusedNetwork":
+    def over(self, weights: Array) -> FusedNetwork:
         return self._replace(weights=weights)
 
     def initialize(self, config: Config, spaces: Spaces) -> None:

@@ -56,7 +56,7 @@ class ActorCritic(nn.Module):
         generator, first = np.random.default_rng(derive(seed, "before the towers")), {}
         for name, parameter in self.named_parameters():
             if name.startswith(("encoders.", "core.")):
-                shape = parameter.shape
+                shape: tuple[int, ...] = parameter.shape
                 gain = 1.0 if "core." in name else 0.1 if ".second." in name else math.sqrt(2)
                 first[name] = np.zeros(shape)
                 if len(shape) > 1:

@@ -101,5 +101,5 @@ def _read_jobs(home: Path) -> dict[str, str]:
         return dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise SlurmError(f"{path} cannot be read. Delete it once its jobs have ended.") from None

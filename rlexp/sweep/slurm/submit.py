@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rlexp.config.launcher import SBATCH_OPTIONS, Launcher
 from rlexp.config.resolve import cores_needed
@@ -25,7 +25,6 @@ from rlexp.sweep.stored import StoredRun
 from rlexp.terminal import say
 
 DEFAULT_CORES = 2  # For a default that follows the free cores: the login node's say nothing.
-_Item = TypeVar("_Item")
 
 
 class _Array(NamedTuple):
@@ -115,7 +114,7 @@ def _arrays(runs: Sequence[StoredRun], launcher: Launcher, limit: int) -> list[_
     ]
 
 
-def _pieces(items: Sequence[_Item], size: int) -> list[Sequence[_Item]]:
+def _pieces[Item](items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
