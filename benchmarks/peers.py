@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import sys
-import venv
 from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import median
@@ -40,6 +39,8 @@ PEERS = {
     "sample_factory": ("sample_factory", "sample_factory_ppo.py", {}),
     "bare env": ("sb3", "bare_env.py", {}),
 }
+# Sample Factory needs NumPy 1, which has no build for newer versions of Python.
+PYTHONS = {"sample_factory": "python3.11"}
 HEADER = "work", "rlexp", "k steps/s", "peer", "k steps/s", "ratio", "returns", "others"
 
 
@@ -53,7 +54,7 @@ def install(name):
     stamp = home / "installed.txt"  # Written last, so a broken install is redone.
     if not (stamp.exists() and stamp.read_text() == pins.read_text()):
         progress(f"Installing {name} in {home}")
-        venv.create(home, clear=True, symlinks=True, with_pip=True)
+        execute([PYTHONS.get(name, sys.executable), "-m", "venv", "--clear", home])
         execute([home / "bin/python", "-m", "pip", "install", "--quiet", "-r", pins])
         stamp.write_text(pins.read_text())
 

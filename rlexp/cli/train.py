@@ -66,7 +66,9 @@ def _passing_on_warnings() -> Iterator[None]:
 
 
 def main(argv: list[str]) -> int:
-    parser = _hydras_parser()
+    # Hydra 1.3 gives one flag a help that is not a string, which this check would refuse.
+    ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    parser = get_args_parser()
     parser.prog = "rlexp train"
     args = parser.parse_intermixed_args(argv)
     if args.config_path:
@@ -86,15 +88,6 @@ def main(argv: list[str]) -> int:
     with composing():
         _run_hydra(args, parser, task, CONFIG_PATH, "config")
     return 0
-
-
-def _hydras_parser() -> ArgumentParser:
-    """Hydra 1.3 gives one flag a help that is not a string, which argparse's check refuses."""
-    ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
-    try:
-        return get_args_parser()
-    finally:
-        del ArgumentParser._check_help  # type: ignore[attr-defined]
 
 
 def _unfold_experiment(args: Namespace, config_dirs: list[str]) -> None:
