@@ -48,6 +48,9 @@ def main(job):
 
     # Initialisation stays off the clock, and settings are constants that XLA can fold.
     state = jax.block_until_ready(jax.jit(init)(keys[0]))
+    if job["normalize"]:  # The reward statistics start as integers, and end as floats.
+        after = jax.eval_shape(loop, state, 1)
+        state = jax.tree.map(lambda array, like: array.astype(like.dtype), state, after)
     train = jax.jit(loop).lower(state, 1).compile()
     state = jax.block_until_ready(train(state, 1))  # A first call is slower.
 
