@@ -85,7 +85,7 @@ SECTIONS = {
         Contest(replace(USUAL, seeds=8), ("rejax",), TWIN, cores=2, whole_process=True),
     ],
     "gymnasium": [
-        Contest(job, BASELINES if job.algo == "ppo" else ("sb3",), PLAIN)
+        Contest(job, (*(BASELINES if job.algo == "ppo" else ("sb3",)), "bare env"), PLAIN)
         for env in (CARTPOLE, LANDER)
         for job in (*design_shapes(env, 16384), a2c(env, 16384))
     ],

@@ -29,13 +29,15 @@ JAX = {
     "JAX_COMPILATION_CACHE_DIR": str(HOMES / "jax_cache"),
     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
 }
+# RLtools links what it builds against libpython.
+LIBPYTHON = {"LD_LIBRARY_PATH": f"{sys.base_prefix}/lib"}
 # The environment to run in, the script and its arguments, and environment variables.
 PEERS = {
     "rejax": ("rejax", "rejax_ppo.py", JAX),
     "sb3": ("sb3", "baselines.py sb3", {}),
     "sb3, workers": ("sb3", "baselines.py sb3 workers", {}),
     "sbx": ("sbx", "baselines.py sbx", JAX),
-    "rltools": ("rltools", "rltools_ppo.py", {}),
+    "rltools": ("rltools", "rltools_ppo.py", LIBPYTHON),
     "sample_factory": ("sample_factory", "sample_factory_ppo.py", {}),
     "bare env": ("sb3", "bare_env.py", {}),
 }

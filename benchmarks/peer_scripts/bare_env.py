@@ -11,8 +11,11 @@ import numpy as np
 def main(job):
     envs = [gymnasium.make(job["env"], disable_env_checker=True) for _ in range(job["num_envs"])]
     space, generator = envs[0].action_space, np.random.default_rng(job["seed"])
-    noise = generator.standard_normal((job["steps"] // len(envs), len(envs), *space.shape))
-    actions = noise.clip(space.low, space.high).astype(space.dtype)
+    shape = job["steps"] // len(envs), len(envs), *space.shape
+    if isinstance(space, gymnasium.spaces.Discrete):
+        actions = generator.integers(space.n, size=shape).tolist()
+    else:
+        actions = generator.standard_normal(shape).clip(space.low, space.high).astype(space.dtype)
     for seed, env in enumerate(envs):
         env.reset(seed=seed)
     start = time.perf_counter()
