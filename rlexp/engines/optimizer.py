@@ -9,7 +9,7 @@ import numpy as np
 from rlexp.arrays import Array, zeros
 from rlexp.compiled import expose_methods, inner, jit
 from rlexp.config.schema import Algo
-from rlexp.engines.simd import LANES, load, multiply_add, square_root, store, total
+from rlexp.engines.simd import LANES, PADDING, load, multiply_add, square_root, store, total
 from rlexp.errors import RunFailure
 
 expose_methods("step")
@@ -76,10 +76,10 @@ def _blend(average: Array, latest: Array, decay: float) -> Array:
 
 @inner
 def squared_norm(flat: Array) -> float:
-    """Of an array whose length is a multiple of the vector's."""
-    first = load(flat, 0, LANES)
+    """Of an array whose length is `padded`."""
+    first = load(flat, 0, PADDING)
     sums = first * first
-    for i in range(LANES, len(flat), LANES):
-        values = load(flat, i, LANES)
+    for i in range(PADDING, len(flat), PADDING):
+        values = load(flat, i, PADDING)
         sums = multiply_add(values, values, sums)
     return float(total(sums))

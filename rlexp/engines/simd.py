@@ -1,7 +1,7 @@
 """A float32 vector type for Numba, so that kernels can keep their sums in registers.
 
 An index counts through an array's memory, whatever its shape, and is not checked. In arithmetic
-a number stands for a vector with that number in every lane.
+a number stands for a vector with that number in every lane, and a comparison gives 1 or 0.
 """
 
 import operator
@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 _AVX512 = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
 LANES = 32 if _AVX512 else 16  # Two registers.
 WIDE = 64 if _AVX512 else 16  # The most lanes at which six sums still fit in registers.
+PADDING = 32  # Whole vectors on any CPU.
 TILE = 16 if _AVX512 else 8  # The side of the square that `transpose_tile` moves.
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
@@ -210,24 +211,77 @@ def transpose_tile(
     return types.none(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
-def _define(python_operator: Callable[..., Any], instruction: str) -> None:
-    @type_callable(python_operator)
+@intrinsic
+def as_vectors(typing_context: Any, matrix: Any) -> Any:
+    """A matrix with LANES columns, as an array whose elements are its rows."""
+    kind = types.Array(Vector(LANES), 1, "C", aligned=False)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_array(matrix)(context, builder, args[0])
+        array, size = context.make_array(kind)(context, builder), cgutils.intp_t(4 * LANES)
+        data = builder.bitcast(source.data, array.data.type)
+        shape = [builder.extract_value(source.shape, 0)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(matrix), emit
+
+
+@intrinsic
+def nearest_whole(typing_context: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda builder, vector: _call(builder, "rint", vector))
+
+
+@intrinsic
+def power_of_two(typing_context: Any, exponent: Any) -> Any:
+    """For a whole exponent. -127 gives 0, and 128 infinity."""
+
+    def build(builder: Any, vector: Any) -> Any:
+        whole = ir.VectorType(_INT, vector.type.count)
+        biased = builder.add(builder.fptosi(vector, whole), whole([127] * whole.count))
+        return builder.bitcast(builder.shl(biased, whole([23] * whole.count)), vector.type)
+
+    return _lanewise((exponent,), build)
+
+
+@intrinsic
+def exponent_of(typing_context: Any, value: Any) -> Any:
+    """⌊log₂⌋ of a positive number."""
+
+    def read(builder: Any, vector: Any) -> Any:
+        whole = ir.VectorType(_INT, vector.type.count)
+        biased = builder.lshr(builder.bitcast(vector, whole), whole([23] * whole.count))
+        return builder.sitofp(builder.sub(biased, whole([127] * whole.count)), vector.type)
+
+    return _lanewise((value,), read)
+
+
+def _define(instruction: str, *operators: Callable[..., Any]) -> None:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = _as_vectors(context, builder, signature, args)
+        if instruction in (">", "=="):
+            return builder.uitofp(builder.fcmp_ordered(instruction, a, b), a.type)
+        return getattr(builder, instruction)(a, b)
+
     def result_type(typing_context: Any) -> Any:
         return lambda a, b: next((each for each in (a, b) if isinstance(each, Vector)), None)
 
-    @lower_builtin(python_operator, Vector, Vector)
-    @lower_builtin(python_operator, Vector, types.Float)
-    @lower_builtin(python_operator, types.Float, Vector)
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_as_vectors(context, builder, signature, args))
+    for each in operators:
+        type_callable(each)(result_type)
+        for other in (Vector, types.Number, types.Boolean):
+            lower_builtin(each, Vector, other)(emit)
+        lower_builtin(each, types.Number, Vector)(emit)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul)
+_define("fdiv", operator.truediv, operator.itruediv)
+_define(">", operator.gt)
+_define("==", operator.eq)
 
 
 def padded(size: int) -> int:
-    """Rounded up to whole vectors on any CPU."""
-    return -(-size // 32) * 32
+    return -(-size // PADDING) * PADDING

@@ -2,7 +2,8 @@
 
 A row is [value | logits | means | log stds]. An action makes some choices, each among as many
 options as `choices` says, and has some continuous values; all are drawn independently.
-`work` is a scratch row of the same length.
+`work` is a scratch row of the same length. `score` and `chain` never branch on a number, so each
+element may also be a vector of several samples.
 """
 
 import math
@@ -21,23 +22,22 @@ def row_size(spaces: Spaces) -> int:
 
 
 @inlined
-def _softmax(row: Array, first: int, end: int, work: Array) -> tuple[int, float]:
-    """Put the probabilities in `work`. Returns the likeliest column and log Σ exp(logit)."""
-    best = first
+def _softmax(row: Array, first: int, end: int, work: Array) -> float:
+    """Put the probabilities in `work`, and return log Σ exp(logit)."""
+    largest, total = row[first], 0.0 * row[first]
     for k in range(first + 1, end):
-        best = k if row[k] > row[best] else best
-    total = 0.0
+        largest = max(largest, row[k])
     for k in range(first, end):
-        work[k] = math.exp(row[k] - row[best])
+        work[k] = math.exp(row[k] - largest)
         total += work[k]
     for k in range(first, end):
         work[k] /= total
-    return best, row[best] + math.log(total)
+    return largest + math.log(total)
 
 
 @inlined
 def _score_normal(row: Array, first: int, values: Array, work: Array) -> tuple[float, float]:
-    log_prob = entropy = 0.0
+    log_prob = entropy = 0.0 * row[1]
     size = len(values)
     for j in range(size):
         log_std = row[first + size + j]
@@ -57,10 +57,10 @@ def score(choices: Array, row: Array, action: Array, work: Array) -> tuple[float
     end = 1
     for c in range(len(choices)):
         first, end = end, end + choices[c]
-        _, log_total = _softmax(row, first, end, work)
+        log_total = _softmax(row, first, end, work)
         for k in range(first, end):
             entropy += work[k] * (log_total - row[k])
-        log_prob += row[first + int(action[c])] - log_total
+            log_prob += (action[c] == k - first) * (row[k] - log_total)
     return log_prob, entropy
 
 
@@ -74,12 +74,13 @@ def chain(
     end = 1
     for c in range(len(choices)):
         first, end = end, end + choices[c]
-        taken, mean_logit = first + int(action[c]), 0.0
+        mean_logit = 0.0 * row[first]
         for k in range(first, end):
             mean_logit += work[k] * row[k]
         for k in range(first, end):
             through_entropy = work[k] * (mean_logit - row[k])
-            work[k] = by_log_prob * ((k == taken) - work[k]) + by_entropy * through_entropy
+            taken = action[c] == k - first
+            work[k] = by_log_prob * (taken - work[k]) + by_entropy * through_entropy
     log_stds = len(row) - (len(action) - len(choices))
     for k in range(end, len(row)):
         work[k] = by_log_prob * work[k] + by_entropy * (k >= log_stds)
@@ -97,7 +98,9 @@ def sample(choices: Array, row: Array, key: int, mode: bool, action: Array, work
     log_prob, end = _score_normal(row, means, values, work)[0], 1
     for c in range(len(choices)):
         first, end = end, end + choices[c]
-        chosen, log_total = _softmax(row, first, end, work)
+        log_total, chosen = _softmax(row, first, end, work), first
+        for k in range(first + 1, end):
+            chosen = k if row[k] > row[chosen] else chosen
         if not mode:
             remaining = uniform(key, 2 * size + c)  # Each normal took two numbers.
             for k in range(first, end):

@@ -1,6 +1,6 @@
 """The per-sample maths of every built-in objective.
 
-It uses operators only, so the same function takes numbers in the fused engine and tensors in
+It uses operators only, so the same function takes vectors in the fused engine and tensors in
 the torch engine. It gives slopes, not a loss: each engine chains them through its network.
 """
 

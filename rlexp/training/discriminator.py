@@ -19,7 +19,7 @@ from rlexp.arrays import Array, zeros
 from rlexp.collect.rollout import Rollout
 from rlexp.config.schema import Algo, Config
 from rlexp.engines.optimizer import Optimizer
-from rlexp.engines.simd import LANES
+from rlexp.engines.simd import PADDING
 from rlexp.engines.torch.flat import FlatModule
 from rlexp.envs.actions import as_taken, box_frame
 from rlexp.envs.make import time_limit
@@ -55,7 +55,9 @@ class Discriminator:
         self._network = network = FlatModule(module)
         adam = Algo(optimizer="adam", optimizer_eps=1e-8, max_grad_norm=None)
         self._optimizer = Optimizer.of(adam, network.weights, network.gradient)
-        Optimizer.of(adam, zeros(LANES), zeros(LANES)).step(0.0)  # Loads it before the clock runs.
+        Optimizer.of(adam, zeros(PADDING), zeros(PADDING)).step(
+            0.0
+        )  # Loads it before the clock runs.
         self._metrics: dict[str, float] = {}
 
     def fill(self, reward: Array, rollout: Rollout, batch: Batch) -> None:

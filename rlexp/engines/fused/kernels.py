@@ -6,6 +6,8 @@ copy's action does not depend on which other copies share its batch.
 
 from typing import Any
 
+from numba import int64
+
 from rlexp.arrays import Array
 from rlexp.compiled import inlined, inner
 from rlexp.engines.simd import (
@@ -33,31 +35,36 @@ _ROW_LANES = 64  # One row needs this many sums under way to keep the processor 
 
 
 def _column_product(lanes: int) -> Any:
-    def columns(a: Strided, b: Array, start: Start, out: Array, shape: Shape, j: int) -> None:
-        (left, down, across), (first, first_step), (rows, terms, width) = a, start, shape
-        right = b, j, width
-        if width > 64 and rows > 16 and terms <= _PANEL_TERMS:
-            # Rows this far apart would push each other out of the cache, so they are packed.
-            panel = stack_floats(_PANEL_SIZE)
-            for k in range(terms):
-                store(panel, k * lanes, load(b, k * width + j, lanes))
-            right = panel, 0, lanes
-        i = 0
-        while i < rows:
-            its_left, its_start = (
-                (left, i * down, down, across),
-                (first, i * first_step + j, first_step),
-            )
-            its_out = out, i * width + j, width
-            if rows - i >= 6 and rows - i != 8:
-                multiply_tile(its_left, right, its_start, its_out, terms, 6, lanes)
-                i += 6
-            elif rows - i >= 4:
-                multiply_tile(its_left, right, its_start, its_out, terms, 4, lanes)
-                i += 4
-            else:
-                multiply_tile(its_left, right, its_start, its_out, terms, 1, lanes)
-                i += 1
+    def columns(a: Strided, b: Array, start: Start, out: Array, shape: Shape, first: int) -> int:
+        """From the first column, for as long as whole tiles fit. Returns where it stopped."""
+        (left, down, across), (sums, sums_step), (rows, terms, width) = a, start, shape
+        j = first
+        while j + lanes <= width:
+            right = b, j, width
+            if width > 64 and rows > 16 and terms <= _PANEL_TERMS:
+                # Rows this far apart would push each other out of the cache, so they are packed.
+                panel = stack_floats(_PANEL_SIZE)
+                for k in range(terms):
+                    store(panel, k * lanes, load(b, k * width + j, lanes))
+                right = panel, 0, lanes
+            i = 0
+            while i < rows:
+                its_left = left, i * down, down, across
+                its_start, its_out = (
+                    (sums, i * sums_step + j, sums_step),
+                    (out, i * width + j, width),
+                )
+                if rows - i >= 6 and rows - i != 8:
+                    multiply_tile(its_left, right, its_start, its_out, terms, 6, lanes)
+                    i += 6
+                elif rows - i >= 4:
+                    multiply_tile(its_left, right, its_start, its_out, terms, 4, lanes)
+                    i += 4
+                else:
+                    multiply_tile(its_left, right, its_start, its_out, terms, 1, lanes)
+                    i += 1
+            j += lanes
+        return j
 
     columns.__qualname__ = f"columns_{lanes}"  # Symbols in cached code are told apart by name.
     return inner(columns)
@@ -77,10 +84,9 @@ def product(a: Strided, b: Array, start: Start, out: Array, shape: Shape) -> Non
                 its_out = out, i * width + j, 0
                 multiply_tile(its_left, (b, j, width), its_start, its_out, terms, 1, _ROW_LANES)
         return
-    for j in range(0, width - WIDE + 1, WIDE):
-        _wide_columns(a, b, start, out, shape, j)
-    for j in range(width - width % WIDE, width, LANES):
-        _narrow_columns(a, b, start, out, shape, j)
+    done = _wide_columns(a, b, start, out, shape, int64(0))
+    if done < width:
+        _narrow_columns(a, b, start, out, shape, done)
 
 
 @inlined

@@ -32,7 +32,7 @@ def block_size(towers: list[Tower]) -> int:
     """How many samples pass through together. Narrow layers' activations should stay in cache,
     and wide layers' weights should be fetched seldom."""
     widest = max(outputs for tower in towers for _, outputs in tower.sizes)
-    return 48 if widest <= 64 else 192
+    return 66 if widest <= 64 else 192
 
 
 def lay_out(towers: list[Tower], block: int) -> tuple[Array, int, int]:
