@@ -1,5 +1,10 @@
 # @package _global_
 # Asynchronous advantage actor-critic (Mnih et al. 2016).
+defaults:
+  - _self_
+  # Tuned as A2C is, so that the two differ only in how they collect.
+  - optional /tuned@_here_: a2c-${env}
+
 preset:
   num_envs: 8
   steps_per_update: 20

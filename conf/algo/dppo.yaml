@@ -3,6 +3,8 @@
 defaults:
   - ppo
   - _self_
+  # Tuned as PPO is, so that the two differ only in topology.
+  - optional /tuned@_here_: ppo-${env}
 
 algo:
   name: dppo

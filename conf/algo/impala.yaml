@@ -1,8 +1,10 @@
 # @package _global_
 # Runners, corrected by V-trace (Espeholt et al. 2018).
 defaults:
-  - override /backend: runners
   - _self_
+  # Tuned as A2C is, so that the two differ only in how they collect.
+  - optional /tuned@_here_: a2c-${env}
+  - override /backend: runners
 
 preset:
   num_envs: 8

@@ -17,7 +17,7 @@ from rlexp.config.resolve import value_of
 from rlexp.config.schema import Config
 from rlexp.errors import Refusal
 
-GROUPS = ("algo", "backend", "env", "network", "tuned", "launcher")
+GROUPS = ("algo", "backend", "env", "network", "launcher")
 _MAX_NESTING = 20
 _OPEN_MAPPINGS = ("env.kwargs.", "launcher.additional_parameters.")
 _TEXT_KEYS = {"launcher.python", *(f"launcher.{name}" for name in SBATCH_OPTIONS)}
@@ -58,6 +58,8 @@ def _respell(override: str, config_dirs: Sequence[str]) -> str:
 
 
 def _option(group: str, name: str) -> str:
+    if re.fullmatch(r"null|true|false|[\d.]+", name, re.I):  # Hydra would crash on a non-string.
+        return _in_quotes(name)
     return (
         name.lower() if (files("rlexp.conf") / group / f"{name.lower()}.yaml").is_file() else name
     )

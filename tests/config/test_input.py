@@ -105,6 +105,16 @@ def test_tuned_presets_apply_only_with_their_env_preset():
     assert configure("env.id=CartPole-v1").samples_per_update == 2048
 
 
+@pytest.mark.parametrize(
+    ("algo", "base", "env"),
+    [("dppo", "ppo", "hopper"), ("impala", "a2c", "pendulum"), ("a3c", "a2c", "pendulum")],
+)
+def test_a_parallel_scheme_is_tuned_as_its_base_is(algo, base, env):
+    ours, theirs = (configure(f"algo={name}", f"env={env}") for name in (algo, base))
+    assert ours.network == theirs.network != configure(f"algo={base}").network
+    assert (ours.algo.lr, ours.algo.gamma) == (theirs.algo.lr, theirs.algo.gamma)
+
+
 def test_a_runs_config_repeats_it():
     first = train("env=pendulum", "algo=a2c", "num_envs=2", "total_steps=1e4", "seed=5")
     assert cli("train", "--config-path", first.dir, "output_dir=again").returncode == 0

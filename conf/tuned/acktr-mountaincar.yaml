@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  normalize_advantages: true
