@@ -112,7 +112,7 @@ def watching(repeats):
     """What evaluation, checkpoints and W&B add to a run."""
     rows = []
     extras = "eval.points=10", "checkpoint_every_s=0.2", "wandb.mode=offline"
-    for run in ("env=cartpole total_steps=1024000", "env=hopper num_envs=64 total_steps=20480"):
+    for run in ("env=cartpole total_steps=512000", "env=hopper num_envs=64 total_steps=10240"):
         for extra in ("seed=0", *extras):
             runs = [run_rlexp(f"{run} eval.points=0 {extra}") for _ in range(repeats)]
             seconds = ([each[key] for each in runs] for key in ("train_seconds", "wall_s"))

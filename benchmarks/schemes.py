@@ -10,14 +10,14 @@ from statistics import median
 
 from harness import RLEXP, cpu_model, execute, progress, run_rlexp, spread, table
 
-PPO = "algo=ppo env=cartpole total_steps=1024000"
-A2C = "env=cartpole num_envs=16 steps_per_update=20 total_steps=2048000"
-UNEVEN = "env=cartpole env.jitter_ms=2 num_envs=8 steps_per_update=64 total_steps=8192"
-BUSY = "env=cartpole env.realtime_hz=100 num_envs=2 steps_per_update=32 total_steps=1920"
+PPO = "algo=ppo env=cartpole total_steps=409600"
+A2C = "env=cartpole num_envs=16 steps_per_update=20 total_steps=1024000"
+UNEVEN = "env=cartpole env.jitter_ms=2 num_envs=8 steps_per_update=64 total_steps=4096"
+BUSY = "env=cartpole env.realtime_hz=100 num_envs=2 steps_per_update=32 total_steps=1280"
 BUSY += " algo.epochs=400 network.hidden=[256,256] algo.lr=1e-6"
 ADVISED = {
-    "cheap": "env=cartpole env.compiled=false total_steps=204800",
-    "heavy": "env=ant num_envs=8 steps_per_update=128 algo.epochs=4 total_steps=40960",
+    "cheap": "env=cartpole env.compiled=false total_steps=102400",
+    "heavy": "env=ant num_envs=8 steps_per_update=128 algo.epochs=4 total_steps=20480",
     "uneven": UNEVEN,
 }
 
@@ -49,14 +49,14 @@ def compare(common, cores_by_variant, repeats):
 def algorithms(repeats):
     rules = [f"algo.old_policy={rule}" for rule in ("update_start", "previous_step", "ewma")]
     ppo = ["algo.objective=clip", *rules, "algo.objective=kl_penalty", "algo.target_kl=1"]
-    compare(PPO, dict.fromkeys(ppo, 1) | {"algo=dppo": 2}, repeats)
-    others = {"algo=a3c": 2, "algo=impala num_workers=1": 2, "algo=acktr total_steps=204800": 1}
+    compare(PPO, dict.fromkeys(ppo, 1) | {"algo=dppo total_steps=51200": 2}, repeats)
+    others = {"algo=a3c": 2, "algo=impala num_workers=1": 2, "algo=acktr total_steps=102400": 1}
     compare(A2C, {"algo=a2c": 1} | others, repeats)
 
 
 def diagnostics(repeats):
     for common in (PPO, f"algo=a2c {A2C}"):
-        compare(common, {"diagnostics.every=0": 1, "diagnostics.every=auto": 1}, 3 * repeats)
+        compare(common, {"diagnostics.every=0": 1, "diagnostics.every=auto": 1}, 2 * repeats)
 
 
 def uneven(repeats):

@@ -46,7 +46,7 @@ def learner(job, library):
     return partial(PPO if job["algo"] == "ppo" else A2C, "MlpPolicy", policy_kwargs=policy)
 
 
-def main(job, library, workers=False):
+def build(job, library, envs):
     torch.set_num_threads(1 if job["network"] != "cnn" else len(os.sched_getaffinity(0)))
     ppo = {
         "batch_size": job["minibatch_size"],
@@ -54,7 +54,7 @@ def main(job, library, workers=False):
         "clip_range": job["clip"],
     }
     model = learner(job, library)(
-        make_envs(job, job["num_envs"], workers),
+        envs,
         n_steps=job["steps_per_update"],
         learning_rate=job["lr"],
         gamma=job["gamma"],
@@ -67,7 +67,11 @@ def main(job, library, workers=False):
         **(ppo if job["algo"] == "ppo" else {}),
     )
     model.set_logger(Logger(folder=None, output_formats=[]))
+    return model
 
+
+def main(job, library, workers=False):
+    model = build(job, library, make_envs(job, job["num_envs"], workers))
     first = model.learn(1, log_interval=None).num_timesteps  # One update, to compile and warm up.
     start = time.perf_counter()
     model.learn(job["steps"] - first, log_interval=None, reset_num_timesteps=False)
