@@ -10,6 +10,7 @@ from rlexp.analysis.views.parts import Catalogue, Choices, Spec, assemble
 from rlexp.analysis.views.templates import CONFIG
 
 HEADLINE = "comparison"
+_OVERVIEW = "overview"  # With several envs the headline is too long for a page.
 # Each figure is rows of charts, by name and with the choices that differ from the defaults.
 _FIGURES: dict[str, list[list[tuple[str, Choices]]]] = {
     HEADLINE: [
@@ -18,6 +19,7 @@ _FIGURES: dict[str, list[list[tuple[str, Choices]]]] = {
         [("curves", {"axis": SAMPLES})],
         [("curves", {"axis": SECONDS})],
     ],
+    _OVERVIEW: [[("grid_eval_return", {}), ("grid_run_mean", {})]],
     "effects": [[("along", {}), ("across", {})]],
     "speed": [[("tradeoff", {}), ("speed_by_envs", {}), ("speed_by_workers", {})], [("time", {})]],
     "batch": [[(measure.name, {}) for measure in DIAGNOSTICS]],
@@ -33,6 +35,8 @@ def figures(catalogue: Catalogue) -> dict[str, Spec]:
     envs = [env for env, _ in catalogue.options["env"]]
     specs = {}
     for name, arrangement in _FIGURES.items():
+        if name == _OVERVIEW and len(envs) < 2:
+            continue
         blocks = []
         for env in envs[:_MOST_ENVS]:
             base = defaults | {"env": env}
