@@ -1,34 +1,27 @@
 """Reads folders into one Comparison, from which the table, the figures and the page are made."""
 
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from multiprocessing import get_context
 from pathlib import Path
-from signal import SIG_IGN, SIGINT, signal
 
 from rlexp.analysis.cells import Cell, cells_by_env, group_into_cells
-from rlexp.analysis.history import History, read_history
+from rlexp.analysis.history import History
 from rlexp.analysis.keys import label_keys
 from rlexp.analysis.measures import MEASURES, Measure, measure_run
+from rlexp.analysis.readers import Reading, read_folders
 from rlexp.analysis.samples import Sample
 from rlexp.analysis.targets import Target, TargetChoice, automatic_target, given_targets
 from rlexp.analysis.text import decimals_for
 from rlexp.errors import Refusal
-from rlexp.processes.cores import available_cores
 from rlexp.record.reading import (
     Damaged,
     Folders,
     RunRecord,
     SweepRecord,
     find_folders,
-    read_run,
     read_sweep,
 )
-
-Reading = tuple[RunRecord, History]
-_RUNS_WORTH_A_PROCESS, _MOST_READERS = 100, 4
 
 
 @dataclass(frozen=True)
@@ -98,25 +91,11 @@ class Comparison:
         return keys or ["the number of evaluations"] * (len({points for _, points in whole}) > 1)
 
 
-def read_folder(folder: Path) -> Reading:
-    run = read_run(folder)
-    return run, read_history(run) if run.config else History()
-
-
-def _read_folders(folders: Sequence[Path]) -> list[Reading]:
-    workers = min(available_cores(), _MOST_READERS, len(folders) // _RUNS_WORTH_A_PROCESS)
-    if workers < 2:
-        return list(map(read_folder, folders))
-    # Forked, because a fresh process would spend longer on imports than it saves.
-    with ProcessPoolExecutor(workers, get_context("fork"), signal, (SIGINT, SIG_IGN)) as pool:
-        return list(pool.map(read_folder, folders, chunksize=25))
-
-
 def compare(dirs: Sequence[Path], target: TargetChoice = None) -> Comparison:
     folders = find_folders(dirs, allow_empty=True)
     if not folders.runs:
         raise Refusal(f"There are no runs in {', '.join(map(str, folders.empty))}.")
-    return compare_folders(folders, _read_folders(folders.runs), target)
+    return compare_folders(folders, read_folders(folders.runs), target)
 
 
 def compare_folders(folders: Folders, found: Sequence[Reading], target: TargetChoice) -> Comparison:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic, thread_time
 
-from rlexp.analysis.comparison import Reading, compare_folders, read_folder
+from rlexp.analysis.comparison import compare_folders
+from rlexp.analysis.readers import Reading, read_folder
 from rlexp.analysis.results import analyse
 from rlexp.analysis.targets import TargetChoice
 from rlexp.analysis.views.catalogue import build_catalogue

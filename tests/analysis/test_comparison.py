@@ -136,6 +136,9 @@ def test_many_runs_are_read_in_their_order(tmp_path):
     for seed in range(200):
         write_run(tmp_path / f"{seed:03}", seed=seed, returns=[0.0, 2.0 * seed])
     assert load_runs(tmp_path).run_mean.tolist() == list(range(200))
+    write_run(tmp_path / "newer", summary={"format": 2})
+    with pytest.raises(Refusal, match="newer"):
+        load_runs(tmp_path)
 
 
 def test_an_empty_folder_beside_others_is_only_noted(tmp_path):

@@ -57,6 +57,14 @@ def test_users_text_stays_text(tmp_path, capsys):
     assert pd.read_csv(folder / "runs.csv").error[1] == f"'{text}"
 
 
+def test_several_envs_get_an_overview(tmp_path):
+    write_cell(tmp_path / "a", [111] * 2)
+    assert not (report([tmp_path]) / "overview.svg").exists()
+    write_cell(tmp_path / "b", [-777] * 2, env__name="acrobot", env__id="Acrobot-v1")
+    drawn = (report([tmp_path]) / "overview.svg").read_text()
+    assert all(text in drawn for text in ("CartPole-v1", "111", "Acrobot-v1", "777"))
+
+
 def test_a_report_with_no_results_leaves_nothing_stale(tmp_path):
     run = write_run(tmp_path / "run")
     (run / "config.yaml").write_text("")
