@@ -49,7 +49,7 @@ def compare(common, cores_by_variant, repeats):
 def algorithms(repeats):
     rules = [f"algo.old_policy={rule}" for rule in ("update_start", "previous_step", "ewma")]
     ppo = ["algo.objective=clip", *rules, "algo.objective=kl_penalty", "algo.target_kl=1"]
-    compare(PPO, dict.fromkeys(ppo, 1) | {"algo=dppo total_steps=51200": 2}, repeats)
+    compare(PPO, dict.fromkeys(ppo, 1) | {"algo=dppo total_steps=102400": 2}, repeats)
     others = {"algo=a3c": 2, "algo=impala num_workers=1": 2, "algo=acktr total_steps=102400": 1}
     compare(A2C, {"algo=a2c": 1} | others, repeats)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -92,9 +92,10 @@ class AveragedTeam(Team):
         if url.startswith("file:"):
             os.environ["GLOO_SOCKET_IFNAME"] = "lo"  # On one machine, listen on loopback only.
         try:
-            torch.distributed.init_process_group(
-                "gloo", url, timeout=_PATIENCE, world_size=self.size, rank=self.rank
-            )
+            with _starting_patient_threads():
+                torch.distributed.init_process_group(
+                    "gloo", url, timeout=_PATIENCE, world_size=self.size, rank=self.rank
+                )
         finally:
             os.environ.pop("GLOO_SOCKET_IFNAME", None)
             os.environ.update(environment)
@@ -122,6 +123,22 @@ class AveragedTeam(Team):
         self.add_up(self.tally[TOTALS:])
         if self.rank:
             self.tally.fill(0.0)
+
+
+@contextmanager
+def _starting_patient_threads() -> Iterator[None]:
+    """Threads started within this do not preempt others when they wake.
+
+    With no core to spare, Gloo's would stall the thread that they wait for, for a time slice.
+    """
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    with suppress(OSError):  # Sandboxes may forbid it.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.sched_setscheduler(0, *before)
 
 
 class _Averaging:
