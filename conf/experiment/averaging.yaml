@@ -11,4 +11,4 @@ fixed:
 axes:
   env: [pendulum, lunarlander]
   algo: [ppo, dppo]
-seeds: 5
+seeds: 10

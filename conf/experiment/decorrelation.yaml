@@ -9,4 +9,4 @@ axes:
   env: [cartpole, pendulum, lunarlander]
   algo: [a2c, ppo]
   num_envs: [1, 8, 32]
-seeds: 5
+seeds: 10

@@ -11,4 +11,4 @@ paired:
   - algo: [a2c, a3c, a3c]
     algo.act_with: [snapshot, snapshot, shared]
     num_envs: [4, 8, 8]
-seeds: 5
+seeds: 10

@@ -12,4 +12,4 @@ paired:
     total_steps: [163_840, 245_760, 245_760]
 exclude:
   - {env: lunarlander, samples_per_update: [512, 8192]}
-seeds: 5
+seeds: 10

@@ -9,4 +9,4 @@ paired:
     algo.decoupled: [true, true, false, true, false]
   - env: [acrobot, pendulum, lunarlander]
     total_steps: [102_400, 204_800, 122_880]
-seeds: 5
+seeds: 10

@@ -5,10 +5,10 @@ fixed:
   samples_per_update: 2048
   eval.points: 10
 axes:
-  num_envs: [8, 512]
+  num_envs: [8, 128, 512]
   env.stagger: [false, true]
 paired:
   - env: [pendulum, gym]
     env.id: [Pendulum-v1, Reacher-v5]
     total_steps: [245_760, 102_400]
-seeds: 5
+seeds: 10
