@@ -4,11 +4,12 @@ fixed:
   env: cartpole
   env.realtime_hz: 500
   num_envs: 4
+  num_workers: 1
   steps_per_update: 128
-  total_steps: 3072
+  total_steps: 12_288
   algo.epochs: 20
   network.hidden: [256, 256]
-  eval.points: 1
+  eval.points: 4
   launcher.parallel: 1
 paired:
   - backend: [sync, runners, runners]

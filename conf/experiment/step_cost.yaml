@@ -6,12 +6,12 @@ fixed:
   env.compiled: false
   num_envs: 8
   steps_per_update: 64
+  total_steps: 5120
   eval.points: 1
   launcher.parallel: 1
-axes:
-  backend: [sync, async, runners]
 paired:
-  - env.latency_ms: [0, 0.1, 0.5, 0]
+  - backend: [sync, async, async, runners, runners]
+    num_workers: [null, 2, 8, 1, 8]
+  - env.latency_ms: [0, 0.05, 0.5, 0]
     env.jitter_ms: [0, 0, 0, 0.5]
-    total_steps: [20_480, 5120, 2560, 2560]
 seeds: 5

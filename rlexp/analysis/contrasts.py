@@ -8,10 +8,11 @@ from rlexp.analysis.cells import Cell, split_by
 from rlexp.analysis.comparison import Comparison
 from rlexp.analysis.keys import further_keys
 from rlexp.analysis.measures import EVALUATIONS_TO_TARGET, OUTCOMES, SAMPLES_TO_TARGET, Measure
-from rlexp.analysis.ranks import Stratum, improvement, widest_gaps
+from rlexp.analysis.ranks import Gap, Stratum, improvement, widest_gaps
 from rlexp.analysis.statistics import MIN_SEEDS_FOR_INTERVAL, Floats
 
 FALSE_ALARM_RATE = 0.05
+_Compared = tuple[Measure, list[list[Cell]], list[Stratum]]
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,13 @@ class Question:
     keys: list[str]
     others: list[str]  # the keys that tell strata apart
     strata: list[list[Cell]]
+    followers: Sequence[str] = ()  # swept keys that move with `keys`
 
     def level(self, index: int) -> str:
-        return self.strata[0][index].label(self.keys)
+        """A cell to which the keys do not apply is named by what follows them."""
+        cell = self.strata[0][index]
+        is_unset = all(cell.settings.get(key) is None for key in self.keys)
+        return cell.label(self.followers if is_unset and self.followers else self.keys)
 
 
 @dataclass(frozen=True)
@@ -55,27 +60,38 @@ class Contrast:
 @dataclass(frozen=True)
 class Answer:
     question: Question
-    contrasts: list[Contrast]
+    contrasts: list[Contrast]  # one for each measure
+    local: list[Contrast]  # clear in a single stratum, and not foretold by the measure's own
+
+    @property
+    def is_clear(self) -> bool:
+        return any(contrast.is_clear for contrast in (*self.contrasts, *self.local))
 
 
 def answers(comparison: Comparison) -> list[Answer]:
     asked = [(q, found) for q in _questions(comparison) if (found := _comparable(comparison, q))]
-    result = []
-    for question, found in asked:
-        gaps = widest_gaps([scores for _, _, scores in found])
+    return [_answer(question, found, len(asked)) for question, found in asked]
+
+
+def _answer(question: Question, found: Sequence[_Compared], questions: int) -> Answer:
+    def contrast(compared: _Compared, gap: Gap) -> Contrast:
         # Bonferroni's correction, since each question is shuffled in its own way.
-        contrasts = [
-            Contrast(
-                *compared,
-                gap.best,
-                gap.worst,
-                p=min(1, gap.p * len(asked)),
-                could_be_clear=gap.least_p * len(asked) <= FALSE_ALARM_RATE,
-            )
-            for compared, gap in zip(found, gaps, strict=True)
-        ]
-        result.append(Answer(question, contrasts))
-    return result
+        p, could_be_clear = min(1, gap.p * questions), gap.least_p * questions <= FALSE_ALARM_RATE
+        return Contrast(*compared, gap.best, gap.worst, p, could_be_clear)
+
+    contrasts, local = [], []
+    for compared, gap in zip(found, widest_gaps([each[2] for each in found]), strict=True):
+        contrasts.append(pooled := contrast(compared, gap))
+        for cells, scores, own in zip(pooled.strata, pooled.scores, gap.alone, strict=False):
+            alone = contrast((pooled.measure, [cells], [scores]), own)
+            if alone.is_clear and not (pooled.is_clear and _mostly(pooled, alone)):
+                local.append(alone)
+    return Answer(question, contrasts, local)
+
+
+def _mostly(pooled: Contrast, alone: Contrast) -> bool:
+    """Whether the stratum's winner is also ahead of its loser over all strata."""
+    return bool(improvement(pooled.scores, alone.best, alone.worst).mean() > 0.5)
 
 
 def has_enough_seeds(cell: Cell) -> bool:
@@ -97,16 +113,15 @@ def _questions(comparison: Comparison) -> Iterator[Question]:
                 stratum.sort(key=lambda cell: cell.rank([key]))
                 alike[tuple(cell.text(key) for cell in stratum)].append(stratum)
                 compared.update(stratum)
-        yield from (Question([key], others, strata) for strata in alike.values())
+        followers = [k for k in keys if k != key and k not in rest]
+        yield from (Question([key], others, strata, followers) for strata in alike.values())
     # A cell that differs from every other in two keys or more can only be compared as a whole.
     for stratum in split_by(cells, ["env.id"]):
         if len(stratum) > 1 and not compared.issuperset(stratum):
             yield Question(keys, ["env.id"], [stratum])
 
 
-def _comparable(
-    comparison: Comparison, question: Question
-) -> list[tuple[Measure, list[list[Cell]], list[Stratum]]]:
+def _comparable(comparison: Comparison, question: Question) -> list[_Compared]:
     found = []
     for measure in OUTCOMES:
         scored = [(cells, _scores(comparison, cells, measure)) for cells in question.strata]

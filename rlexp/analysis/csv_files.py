@@ -80,7 +80,7 @@ def contrasts_frame(comparison: Comparison, answers: Sequence[Answer]) -> pd.Dat
             "clear": contrast.is_clear,
         }
         for answer in answers
-        for contrast in answer.contrasts
+        for contrast in (*answer.contrasts, *answer.local)
     )
 
 

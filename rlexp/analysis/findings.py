@@ -29,10 +29,10 @@ class Finding:
 
 
 def findings(comparison: Comparison, answers: Sequence[Answer]) -> list[Finding]:
-    ordered = sorted(answers, key=lambda answer: not any(c.is_clear for c in answer.contrasts))
+    ordered = sorted(answers, key=lambda answer: not answer.is_clear)
     found = [f for answer in ordered[:_MOST_ANSWERS] for f in _answer(comparison, answer)]
     if rest := ordered[_MOST_ANSWERS:]:
-        clear = sum(any(c.is_clear for c in answer.contrasts) for answer in rest)
+        clear = sum(answer.is_clear for answer in rest)
         detail = f"{clear} with a clear difference. contrasts.csv has them all."
         found.append(Finding(f"{count(len(rest), 'more comparison')}:", detail))
     found += _too_few(comparison, answers)
@@ -61,7 +61,7 @@ def _answer(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
         where = scope(question, contrast.strata, comparison.cells)
         if contrast.is_clear:
             pairs[contrast.best, contrast.worst, where].append(contrast)
-        else:
+        elif all(each.measure is not contrast.measure for each in answer.local):
             unclear[tuple(contrast.levels), where].append(contrast)
 
     for (best, worst, where), contrasts in pairs.items():
@@ -72,6 +72,8 @@ def _answer(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
         detail += _what_moved(comparison, question, contrasts)
         claim = f"{question.level(best)} beats {question.level(worst)} in {measures}."
         yield Finding(claim, detail, is_clear=True)
+
+    yield from _in_places(comparison, answer)
 
     for (levels, where), contrasts in unclear.items():
         subject = _values(question.keys, [question.strata[0][level] for level in levels])
@@ -87,6 +89,23 @@ def _answer(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
                 f"{question.level(closest.worst)} in {closest.measure.words}, could be chance."
             )
         yield Finding(f"{verdict} between {subject}", detail)
+
+
+def _in_places(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
+    """What is clear in some strata, and does not show over all of them."""
+    question, pairs = answer.question, defaultdict(list)
+    varying = varying_keys(comparison.cells)
+    keys = [key for key in question.others if key in varying]
+    for contrast in answer.local:
+        pairs[contrast.best, contrast.worst].append(contrast)
+    for (best, worst), contrasts in pairs.items():
+        places = defaultdict(list)
+        for contrast in contrasts:
+            places[contrast.strata[0][0].label(keys)].append(contrast.measure.words)
+        detail = some((f"in {listed(words)} at [{place}]" for place, words in places.items()), 3)
+        claim = f"In places, {question.level(best)} beats {question.level(worst)}:"
+        moved = _what_moved(comparison, question, contrasts)
+        yield Finding(claim, f"{detail}.{moved}", is_clear=True)
 
 
 def _exceptions(question: Question, contrast: Contrast) -> str:

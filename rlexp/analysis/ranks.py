@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from rlexp.analysis.statistics import Floats
 Stratum = Mapping[int, Mapping[int, float]]
 
 _FEWEST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLED_SCORES = 1999, 9999, 1_000_000
+_MOST_STRATA_ALONE = 24
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,23 @@ class Gap:
 
     best: int
     worst: int
-    p: float  # allows for every pair of levels and every measure
+    p: float  # allows for every pair of levels, measure and stratum
     least_p: float  # the lowest that so many seeds could have given
+    alone: Sequence[Gap] = ()  # the same within each stratum, if there are several
 
 
 def widest_gaps(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
+    """Over each measure's strata together, and in each alone, since effects can cancel."""
+    singles = [strata if 1 < len(strata) <= _MOST_STRATA_ALONE else [] for strata in measures]
+    gaps = _test_together([*measures, *([stratum] for strata in singles for stratum in strata)])
+    alone = iter(gaps[len(measures) :])
+    return [
+        replace(gap, alone=[next(alone) for _ in strata])
+        for gap, strata in zip(gaps, singles, strict=False)
+    ]
+
+
+def _test_together(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
     """Westfall and Young's max-T test, on the range of the levels' standardised rank sums.
 
     Runs are ranked within their stratum. All the runs of one level and seed are shuffled as one,

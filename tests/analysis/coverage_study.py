@@ -128,7 +128,7 @@ def declared(population, seeds, sweeps, shift=0.0, copied=False):
             for by_key in (scores, scores.swapaxes(1, 2))
             for gap in widest_gaps([[_numbered(s) for s in strata] for strata in by_key])
         ]
-        alarms += 2 * min(gap.p for gap in gaps) <= 0.05
+        alarms += 2 * min(each.p for gap in gaps for each in (gap, *gap.alone)) <= 0.05
     return alarms / sweeps
 
 

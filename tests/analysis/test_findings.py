@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from analysis.coverage_study import SHAPES, declared
@@ -46,6 +48,14 @@ def test_a_clear_difference_names_what_else_moved(tmp_path):
     assert "N=8 beats N=64 in final return" in text and "improvement: 100%" in text
     assert "Also moved: T and algo.lr." in text and "leaves out 1 run" in text
     assert "No clear difference between N=8, 64 in speed" in text
+
+
+def test_a_cell_without_the_key_is_named_by_its_backend(tmp_path):
+    write_sweep(tmp_path, {"backend.name": [], "backend.lag": []})
+    write_cell(tmp_path / "a", HIGH)
+    for lag, scores in ((1, [7] * 6), (2, LOW)):
+        write_cell(tmp_path / str(lag), scores, backend__name="runners", backend__lag=lag)
+    assert "backend=sync beats backend.lag=2 in final return" in said(tmp_path)
 
 
 def test_four_seeds_are_too_few_however_far_apart(tmp_path):
@@ -102,6 +112,18 @@ def test_a_stratum_that_goes_the_other_way_is_named(tmp_path):
         write_cell(tmp_path / f"a{rate}", first, num_envs=8, algo__lr=rate)
         write_cell(tmp_path / f"b{rate}", second, num_envs=64, algo__lr=rate)
     assert "Not ahead in final return at algo.lr=0 (50%)" in said(tmp_path)
+
+
+def test_effects_that_cancel_between_strata_are_both_stated(tmp_path):
+    write_sweep(tmp_path, {"num_envs": [], "algo.lr": []})
+    high, low = range(20, 30), range(10)
+    for rate, first, second in ((1, high, low), (2, low, high)):
+        write_cell(tmp_path / f"a{rate}", first, num_envs=8, algo__lr=rate)
+        write_cell(tmp_path / f"b{rate}", second, num_envs=64, algo__lr=rate)
+    text = said(tmp_path)
+    assert re.search(r"In places, N=8 beats N=64: in final return[^[]* at \[algo.lr=1]\.", text)
+    assert re.search(r"In places, N=64 beats N=8: in final return[^[]* at \[algo.lr=2]\.", text)
+    assert not re.search("No clear difference .* final return", text)
 
 
 def test_envs_are_pooled_on_their_own_scales(tmp_path):
