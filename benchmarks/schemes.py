@@ -6,12 +6,14 @@ The rows of a section take turns, each run in a fresh process. Cells give the me
 import argparse
 import re
 import sys
+import tempfile
 from statistics import median
 
 from harness import RLEXP, cpu_model, execute, progress, run_rlexp, spread, table
 
-PPO = "algo=ppo env=cartpole total_steps=409600"
+PPO = "algo=ppo env=cartpole num_envs=4 steps_per_update=128 algo.epochs=4 total_steps=409600"
 A2C = "env=cartpole num_envs=16 steps_per_update=20 total_steps=1024000"
+LARGE = "network.hidden=[256,256] num_envs=256 steps_per_update=16 total_steps=102400"
 UNEVEN = "env=cartpole env.jitter_ms=2 num_envs=8 steps_per_update=64 total_steps=4096"
 BUSY = "env=cartpole env.realtime_hz=100 num_envs=2 steps_per_update=32 total_steps=1280"
 BUSY += " algo.epochs=400 network.hidden=[256,256] algo.lr=1e-6"
@@ -48,10 +50,18 @@ def compare(common, cores_by_variant, repeats):
 
 def algorithms(repeats):
     rules = [f"algo.old_policy={rule}" for rule in ("update_start", "previous_step", "ewma")]
-    ppo = ["algo.objective=clip", *rules, "algo.objective=kl_penalty", "algo.target_kl=1"]
-    compare(PPO, dict.fromkeys(ppo, 1) | {"algo=dppo total_steps=102400": 2}, repeats)
-    others = {"algo=a3c": 2, "algo=impala num_workers=1": 2, "algo=acktr total_steps=102400": 1}
-    compare(A2C, {"algo=a2c": 1} | others, repeats)
+    ppo = ["algo.objective=clip", *rules, "algo.objective=kl_penalty"]
+    a2c = {"algo=a2c": 1, "algo=a3c": 2, "algo=impala backend=sync": 1}
+    a2c |= {"algo=impala num_workers=1": 2, "algo=acktr total_steps=102400": 1}
+    with tempfile.TemporaryDirectory() as folder:
+        execute([*RLEXP, "train", "env=cartpole", "wandb.mode=disabled", f"output_dir={folder}/a"])
+        execute([*RLEXP, "eval", f"{folder}/a", "--episodes", "20", "--demos", f"{folder}/a.npz"])
+        gail = f"algo=gail algo.expert={folder}/a.npz total_steps=102400"
+        others = {"algo=dppo total_steps=102400": 2, gail: 1}
+        compare(PPO, dict.fromkeys(ppo, 1) | others, repeats)
+        compare(f"{PPO} {LARGE} algo.minibatch_size=2048", {ppo[0]: 1} | others, repeats)
+    compare(A2C, a2c, repeats)
+    compare(f"{A2C} {LARGE}", a2c, repeats)
 
 
 def diagnostics(repeats):

@@ -15,6 +15,8 @@ Stratum = Mapping[int, Mapping[int, float]]
 
 _FEWEST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLED_SCORES = 1999, 9999, 1_000_000
 _MOST_STRATA_ALONE = 24
+# A stratum alone must show a wider gap, or its chance gaps would drown effects that hold overall.
+_WEIGHT_ALONE = 0.88
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Gap:
 def widest_gaps(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
     """Over each measure's strata together, and in each alone, since effects can cancel."""
     singles = [strata if 1 < len(strata) <= _MOST_STRATA_ALONE else [] for strata in measures]
-    gaps = _test_together([*measures, *([stratum] for strata in singles for stratum in strata)])
+    apart = [[stratum] for strata in singles for stratum in strata]
+    gaps = _test_together([*measures, *apart], [1.0] * len(measures) + [_WEIGHT_ALONE] * len(apart))
     alone = iter(gaps[len(measures) :])
     return [
         replace(gap, alone=[next(alone) for _ in strata])
@@ -39,7 +42,7 @@ def widest_gaps(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
     ]
 
 
-def _test_together(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
+def _test_together(measures: Sequence[Sequence[Stratum]], weights: Sequence[float]) -> list[Gap]:
     """Westfall and Young's max-T test, on the range of the levels' standardised rank sums.
 
     Runs are ranked within their stratum. All the runs of one level and seed are shuffled as one,
@@ -53,10 +56,10 @@ def _test_together(measures: Sequence[Sequence[Stratum]]) -> list[Gap]:
     np.random.default_rng(0).permuted(orders[1:], axis=1, out=orders[1:])
 
     found, widest = [], np.zeros(len(orders))
-    for measure in ranks:
+    for measure, weight in zip(ranks, weights, strict=True):
         scores = np.array([measure.get(unit, np.nan) for unit in units])
         present = ~np.isnan(scores)
-        scores = np.nan_to_num(scores - np.nanmean(scores)) / (np.nanstd(scores) or 1)
+        scores = weight * np.nan_to_num(scores - np.nanmean(scores)) / (np.nanstd(scores) or 1)
         counts = np.add.reduceat(present[orders], starts, axis=1, dtype=np.int32)
         sums = np.add.reduceat(scores[orders], starts, axis=1) / np.sqrt(np.maximum(counts, 1))
         found.append((levels[counts[0] > 0], sums[0][counts[0] > 0]))

@@ -13,6 +13,7 @@ from rlexp.analysis.curves import SECONDS
 from rlexp.analysis.findings import scope
 from rlexp.analysis.measures import (
     EFFECTIVE_SAMPLES,
+    LAG,
     NOISE_SCALE,
     SAMPLES_TO_TARGET,
     SECONDS_TO_TARGET,
@@ -61,6 +62,8 @@ class EnvRows:
 
     def points(self, measure: Measure) -> Table:
         samples = {index: sample for index, sample in self._samples(measure).items() if sample}
+        if measure is LAG and not any(any(sample.values) for sample in samples.values()):
+            samples = {}  # A chart of zeros says nothing.
         is_beside_batch = measure in (NOISE_SCALE, EFFECTIVE_SAMPLES)
         batches = {i: self._cells[i].settings["samples_per_update"] for i in samples}
         drawn = [value for sample in samples.values() for value in sample.values]
