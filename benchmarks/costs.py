@@ -1,12 +1,13 @@
 """What rlexp's own parts cost, at small and large sizes."""
 
 import argparse
+import io
 import json
 import os
 import subprocess
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 from statistics import median
 
@@ -130,12 +131,14 @@ def soak(_):
     short = "env=cartpole", "total_steps=1024", "eval.points=1", "wandb.mode=disabled"
     for number in range(1, 1001):
         backend = "sync" if number % 50 else "async" if number % 100 else "runners"
-        rlexp.train(*short, f"seed={number}", f"backend={backend}", f"output_dir=soak/{number}")
+        with redirect_stdout(io.StringIO()):
+            rlexp.train(*short, f"seed={number}", f"backend={backend}", f"output_dir=soak/{number}")
         if number in (100, 1000):
             note(f"after {number:,} short runs", own)
 
     long = "env=cartpole", "algo=a2c", "num_envs=64", "steps_per_update=16", "total_steps=1e8"
-    process = psutil.Popen([*RLEXP, "train", *long, "wandb.mode=disabled", "output_dir=long"])
+    command = [*RLEXP, "train", *long, "wandb.mode=disabled", "output_dir=long"]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     summary = Path("long/summary.json")
     for steps in (10**7, 9 * 10**7):
         while not summary.exists() or json.loads(summary.read_text())["env_steps"] < steps:

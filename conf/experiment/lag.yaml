@@ -14,4 +14,4 @@ paired:
     steps_per_update: [8, 8, 64, 64, 64]
     algo.correction: [none, vtrace, none, vtrace, vtrace]
     algo.old_policy: [behaviour, behaviour, behaviour, behaviour, update_start]
-seeds: 5
+seeds: 10

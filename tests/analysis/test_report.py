@@ -65,6 +65,15 @@ def test_several_envs_get_an_overview(tmp_path):
     assert all(text in drawn for text in ("CartPole-v1", "111", "Acrobot-v1", "777"))
 
 
+def test_paired_keys_share_one_grid(tmp_path):
+    for envs in (4, 8):
+        for algo, rate in (("a2c", 1), ("ppo", 2), ("ppo", 3)):
+            settings = {"num_envs": envs, "algo__name": algo, "algo__lr": rate}
+            write_cell(tmp_path / f"{envs}{rate}", [envs * rate], **settings)
+    drawn = (report([tmp_path]) / "comparison.svg").read_text()
+    assert all(f">{row}<" in drawn for row in ("a2c / 1", "ppo / 2", "ppo / 3"))
+
+
 def test_a_report_with_no_results_leaves_nothing_stale(tmp_path):
     run = write_run(tmp_path / "run")
     (run / "config.yaml").write_text("")

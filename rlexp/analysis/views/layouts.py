@@ -1,5 +1,6 @@
 """Where each cell goes in a chart: its position, colour and panel."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ TILE_WIDTH, TILE_HEIGHT = 90, 62
 _N, _B = "num_envs", "samples_per_update"
 _LEAST_WIDTH = 230
 _WIDEST_DODGE = 36
+_MOST_ROWS = 8
 
 
 def group_keys(comparison: Comparison) -> list[str]:
@@ -40,7 +42,7 @@ def layouts(comparison: Comparison) -> dict[str, list[Layout]]:
         placer = _Placer(comparison, cells, groups)
         found["grid"].append(placer.grid({"env": env}))
         for name, key in (("by_envs", _N), ("by_workers", "num_workers")):
-            if key == _N or key in placer.varying:
+            if key in placer.varying or (key == _N and "num_workers" not in placer.varying):
                 colour = "backend.name" if "backend.name" in placer.varying else placer.next(key)
                 found[name].append(placer.against({"env": env}, key, colour))
         for group in groups:
@@ -77,12 +79,16 @@ class _Placer:
         x, y, *_ = dict.fromkeys([*swept, *further_keys(self._cells, swept, others), _B, _N])
         if (x, y) == (_B, _N):
             x, y = (_B, _N) if swept else (_N, _B)
-        places, slots = self._panels(self.rest([x, y]))
+        row_keys, panel_keys = [y], self.rest([x, y])
+        if self._is_sparse([x], row_keys, panel_keys):
+            row_keys, panel_keys = [y, *panel_keys], []
+        places, slots = self._panels(panel_keys)
         for cell in self._cells:
-            places[self._index[cell]] |= {"x": cell.text(x), "y": cell.text(y)}
-        across, down = self._values(x), self._values(y)
+            places[self._index[cell]] |= {"x": cell.text(x), "y": _joined(cell, row_keys)}
+        across, down = self._values(x), self._values(*row_keys)
         slots |= {"xTitle": key_title(x), "xValues": across, "leastWidth": TILE_WIDTH * len(across)}
-        slots |= {"yTitle": key_title(y), "yValues": down, "height": TILE_HEIGHT * len(down)}
+        slots |= {"yTitle": " / ".join(map(key_title, row_keys)), "yValues": down}
+        slots |= {"height": TILE_HEIGHT * len(down)}
         return Layout(when, places, slots)
 
     def coloured(self, when: Choices, key: str | None, panel_keys: Sequence[str]) -> Layout:
@@ -132,8 +138,13 @@ class _Placer:
         }
         return Layout(when, layout.places, layout.slots | slots, f" against {key_name(key)}")
 
-    def _values(self, key: str) -> list[str]:
-        return [group[0].text(key) for group in split_by(self._cells, [key])]
+    def _values(self, *keys: str) -> list[str]:
+        return [_joined(group[0], keys) for group in split_by(self._cells, keys)]
+
+    def _is_sparse(self, columns: list[str], rows: list[str], panels: list[str]) -> bool:
+        """Whether panels would be half empty, as paired keys leave them, and one grid would do."""
+        tiles = math.prod(len(self._values(*keys)) for keys in (columns, rows, panels))
+        return tiles >= 2 * len(self._cells) and len(self._values(*rows, *panels)) <= _MOST_ROWS
 
     def _panels(self, keys: Sequence[str]) -> tuple[dict[int, Row], dict[str, Any]]:
         places = {
@@ -142,3 +153,7 @@ class _Placer:
             for cell in panel
         }
         return places, {"header": {} if keys else {"labelFontSize": 0, "labelPadding": 0}}
+
+
+def _joined(cell: Cell, keys: Sequence[str]) -> str:
+    return " / ".join(cell.texts(keys))

@@ -17,6 +17,7 @@ from rlexp.analysis.measures import (
     NOISE_SCALE,
     SAMPLES_TO_TARGET,
     SECONDS_TO_TARGET,
+    SPEED,
     TO_TARGET,
     Measure,
 )
@@ -68,7 +69,9 @@ class EnvRows:
         batches = {i: self._cells[i].settings["samples_per_update"] for i in samples}
         drawn = [value for sample in samples.values() for value in sample.values]
         drawn += list(batches.values()) * is_beside_batch
-        scale = scale_for(drawn, is_log=is_beside_batch, from_zero=not measure.is_return)
+        is_wide = measure is SPEED and max(drawn, default=0) > 10 * min(drawn, default=0)
+        is_log = is_beside_batch or is_wide
+        scale = scale_for(drawn, is_log=is_log, from_zero=not measure.is_return)
         rows = [
             self._described(index, sample)
             | _within(scale, y=sample.iqm, low=sample.low, high=sample.high)
@@ -91,7 +94,7 @@ class EnvRows:
                 f"▲: {'never reached' if measure in TO_TARGET else 'too large to measure'}."
             )
         caption += [" ".join(marks)] * bool(marks)
-        title = measure.title + ", log scale" * is_beside_batch
+        title = measure.title + ", log scale" * is_log
         return self._table(
             measure, rows, {"yTitle": title, "yScale": scale, "yTicks": ticks_for(scale)}, caption
         )
