@@ -21,7 +21,7 @@ CONFIG = {
         "domainColor": "#c3cad4",
         "tickColor": "#c3cad4",
         "labelColor": _MUTED,
-        "labelLimit": 130,
+        "labelLimit": 150,
         "labelFontSize": 11,
         "titleColor": _MUTED,
         "titleFontSize": 12,
