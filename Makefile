@@ -25,5 +25,5 @@ lint: install
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@
