@@ -93,9 +93,10 @@ def _answer(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
 
 def _in_places(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
     """What is clear in some strata, and does not show over all of them."""
+    if not answer.local:
+        return
     question, pairs = answer.question, defaultdict(list)
-    varying = varying_keys(comparison.cells)
-    keys = [key for key in question.others if key in varying]
+    keys = _stratum_keys(question, comparison.cells)
     for contrast in answer.local:
         pairs[contrast.best, contrast.worst].append(contrast)
     for (best, worst), contrasts in pairs.items():
@@ -108,10 +109,15 @@ def _in_places(comparison: Comparison, answer: Answer) -> Iterator[Finding]:
         yield Finding(claim, f"{detail}.{moved}", is_clear=True)
 
 
+def _stratum_keys(question: Question, cells: Sequence[Cell]) -> list[str]:
+    """The keys that it takes to name a stratum among these cells."""
+    varying = varying_keys(cells)
+    return [key for key in question.others if key in varying]
+
+
 def _exceptions(question: Question, contrast: Contrast) -> str:
     """Pooling can hide strata that go the other way."""
-    varying = varying_keys([stratum[0] for stratum in contrast.strata])
-    keys = [key for key in question.others if key in varying]
+    keys = _stratum_keys(question, [stratum[0] for stratum in contrast.strata])
     chances = zip(contrast.strata, contrast.improvements, strict=True)
     against = [f"{s[0].label(keys)} ({chance:.0%})" for s, chance in chances if chance <= 0.5]
     return f" Not ahead in {contrast.measure.words} at {some(against, 2)}." if against else ""

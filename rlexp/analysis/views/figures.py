@@ -11,15 +11,16 @@ from rlexp.analysis.views.templates import CONFIG
 
 HEADLINE = "comparison"
 _OVERVIEW = "overview"  # With several envs the headline is too long for a page.
+_RETURN_GRIDS: list[tuple[str, Choices]] = [("grid_eval_return", {}), ("grid_run_mean", {})]
 # Each figure is rows of charts, by name and with the choices that differ from the defaults.
 _FIGURES: dict[str, list[list[tuple[str, Choices]]]] = {
     HEADLINE: [
-        [("grid_eval_return", {}), ("grid_run_mean", {})],
+        _RETURN_GRIDS,
         [("grid_samples_to_target", {}), ("grid_seconds_to_target", {})],
         [("curves", {"axis": SAMPLES})],
         [("curves", {"axis": SECONDS})],
     ],
-    _OVERVIEW: [[("grid_eval_return", {}), ("grid_run_mean", {})]],
+    _OVERVIEW: [_RETURN_GRIDS],
     "effects": [[("along", {}), ("across", {})]],
     "speed": [[("tradeoff", {}), ("speed_by_envs", {}), ("speed_by_workers", {})], [("time", {})]],
     "batch": [[(measure.name, {}) for measure in DIAGNOSTICS]],
