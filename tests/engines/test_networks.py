@@ -103,7 +103,8 @@ def test_every_tensor_of_a_gradient_is_on_the_device(env, monkeypatch):
     rows = np.arange(0, 8, 2)
     fields = (engine.on_device(each[rows]) for each in (batch.inputs.obs, batch.action, *batch[3:]))
     recall = engine._recall(batch.inputs, rows)
-    assert engine._backpropagate(run.learner._coefficients, recall, *fields).device.type == "meta"
+    measured = engine._backpropagate_in_torch(run.learner._coefficients, 0.25, recall, *fields)
+    assert measured.device.type == "meta"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -3,7 +3,7 @@ import math
 import numba
 import numpy as np
 
-from rlexp.engines.fused import vector_maths  # noqa: F401
+from rlexp.engines import vector_maths  # noqa: F401
 from rlexp.engines.simd import LANES, as_vectors
 
 

@@ -1,6 +1,5 @@
 """The MLP's forward and backward pass, a block of samples at a time."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,22 +8,21 @@ from numba import int64
 from rlexp.arrays import Array, load_into, zeros
 from rlexp.compiled import inlined, inner, jit
 from rlexp.config.schema import Config, Network
-from rlexp.engines.fused import vector_maths  # noqa: F401
 from rlexp.engines.fused.kernels import activate, dot, product, through_activation, transpose
 from rlexp.engines.fused.layout import block_size, lay_out, name_layers
+from rlexp.engines.loss import Loss
 from rlexp.engines.mlp import initial_weights, towers
 from rlexp.engines.network import POLICY, VALUE
-from rlexp.engines.simd import LANES, as_vectors, padded, total
+from rlexp.engines.simd import padded
 from rlexp.envs.spaces import Spaces
-from rlexp.learn.distribution import FORBIDDEN, chain, row_size, score
+from rlexp.learn.distribution import FORBIDDEN, row_size
 from rlexp.learn.normalizer import Normalizer, normalize_row
-from rlexp.learn.objective import Batch, Coefficients, Inputs, Terms, objective
+from rlexp.learn.objective import Batch, Coefficients, Inputs
 from rlexp.seeds import derive
 
 # Numba would compile `product` again for each literal among its arguments.
 _ZERO: Any = np.int64(0)
 _ONE: Any = np.int64(1)
-_ACTION = 5  # The first row of `given` that holds the action.
 
 
 class FusedNetwork(NamedTuple):
@@ -35,7 +33,7 @@ class FusedNetwork(NamedTuple):
     layers: Array
     block: int
     relu: bool
-    choices: Array
+    loss: Loss
     affine: Array  # The normaliser's.
     limit: float
     log_std: int  # Offset among the weights.
@@ -45,8 +43,6 @@ class FusedNetwork(NamedTuple):
     masks: Array  # [block, logits], or no columns if the env gives none.
     activations: Array  # [2, ·]: a block's activations, and the loss's slopes in them.
     outputs: Array  # [2, block, row size]: the same for its outputs.
-    lanes: Array  # [2, row size, LANES]: some of `outputs`, with a sample in each lane.
-    given: Array  # [·, LANES]: what the batch says of those samples.
 
     def named(self, flat: Array) -> dict[str, Array]:
         views = name_layers(self.layers, flat)
@@ -79,6 +75,7 @@ class FusedNetwork(NamedTuple):
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> None:
+        outputs, slopes, share = self.outputs[0], self.outputs[1], 1.0 / len(rows)
         for i in range(len(self.gradient)):
             self.gradient[i] = 0.0
         for layer in self.layers:
@@ -89,8 +86,8 @@ class FusedNetwork(NamedTuple):
             block = rows[first : first + self.block]
             for i in range(len(block)):
                 _put_obs(self, i, batch.inputs.obs[block[i]])
-            _forward(self, self.outputs[0][: len(block)], int64(POLICY + VALUE))
-            _output_slopes(self, batch, block, coefficients, 1.0 / len(rows), measures)
+            _forward(self, outputs[: len(block)], int64(POLICY + VALUE))
+            self.loss.find_slopes(batch, block, coefficients, share, outputs, slopes, measures)
             _backward(self, len(block))
 
 
@@ -130,49 +127,6 @@ def _forward(network: FusedNetwork, outputs: Array, wanted: int) -> None:
         for i in range(count):
             if not network.masks[i, k]:
                 outputs[i, 1 + k] = FORBIDDEN
-
-
-@inner
-def _output_slopes(
-    network: FusedNetwork,
-    batch: Batch,
-    block: Array,
-    coefficients: Coefficients,
-    share: float,
-    measures: Array,
-) -> None:
-    """A vector of samples at a time. Spare lanes repeat the last, and count for nothing."""
-    outputs, slopes, given = network.outputs[0], network.outputs[1], network.given
-    rows, works = network.lanes[0], network.lanes[1]
-    row, work, sample = as_vectors(rows), as_vectors(works), as_vectors(given)
-    for first in range(0, len(block), LANES):
-        count = min(LANES, len(block) - first)
-        for lane in range(LANES):
-            at = block[first + min(lane, count - 1)]
-            given[0, lane], given[1, lane] = lane < count, batch.old_log_prob[at]
-            given[2, lane], given[3, lane] = batch.weight[at], batch.advantage[at]
-            given[4, lane] = batch.target[at]
-        for k in range(batch.action.shape[1]):
-            for lane in range(LANES):
-                given[_ACTION + k, lane] = batch.action[block[first + min(lane, count - 1)], k]
-        for k in range(len(rows)):
-            for lane in range(LANES):
-                rows[k, lane] = outputs[first + min(lane, count - 1), k]
-
-        counts, action, fixed = sample[0], sample[_ACTION:], (sample[2], sample[3], sample[4])
-        log_prob, entropy = score(network.choices, row, action, work)
-        log_ratio = log_prob - sample[1]
-        terms = Terms(log_prob, log_ratio, math.exp(log_ratio), entropy, row[0], *fixed)
-        by, measured = objective(terms, coefficients)
-        shares = counts * share
-        chain(network.choices, row, action, work, (shares * by.log_prob, shares * by.entropy))
-        work[0] = shares * by.value
-
-        for k in range(len(measured)):
-            measures[k] += total(counts * measured[k])
-        for k in range(len(works)):
-            for lane in range(count):
-                slopes[first + lane, k] = works[k, lane]
 
 
 @inner
@@ -223,7 +177,7 @@ def fused_network(config: Network, spaces: Spaces, normalizer: Normalizer) -> Fu
         layers=layers,
         block=block,
         relu=config.activation == "relu",
-        choices=spaces.choices,
+        loss=Loss.of(spaces),
         affine=normalizer.affine,
         limit=normalizer.limit,
         log_std=log_std,
@@ -233,6 +187,4 @@ def fused_network(config: Network, spaces: Spaces, normalizer: Normalizer) -> Fu
         masks=zeros(block, spaces.masked * spaces.logits),
         activations=zeros(2, activations),
         outputs=zeros(2, block, row_size(spaces)),
-        lanes=zeros(2, row_size(spaces), LANES),
-        given=zeros(_ACTION + len(spaces.choices) + spaces.continuous, LANES),
     )

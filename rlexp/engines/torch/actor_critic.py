@@ -11,8 +11,10 @@ from rlexp.arrays import State
 from rlexp.config.schema import Network
 from rlexp.engines.mlp import encoded_size, initial_weights, orthogonal, towers
 from rlexp.engines.network import POLICY, VALUE
-from rlexp.engines.torch.encoders import encoder
+from rlexp.engines.torch.encoders import Encoder
+from rlexp.engines.torch.image import Images
 from rlexp.engines.torch.recurrence import Core, Recall
+from rlexp.engines.torch.tanh import LEAST_SIZE, tanh
 from rlexp.envs.spaces import Spaces
 from rlexp.seeds import derive
 
@@ -21,14 +23,15 @@ class Seen(NamedTuple):
     """Observations as a module gets them."""
 
     features: Tensor  # [n, ·], normalised.
-    images: list[Tensor]  # [n, C, H, W], in which the space's highest value is 1.
+    images: list[Images]
     recall: Recall | None
 
 
 class Tower(nn.ModuleList):
     def __init__(self, sizes: list[tuple[int, int]], activation: str) -> None:
         super().__init__(nn.Linear(*size) for size in sizes)
-        self._activation = getattr(torch, activation)
+        self._activation = tanh if activation == "tanh" else torch.relu
+        self._activation(torch.zeros(LEAST_SIZE))  # Has its kernel ready before a clock starts.
         self._layers = list(self)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -42,7 +45,7 @@ class ActorCritic(nn.Module):
         super().__init__()
         self._config, self._spaces = config, spaces
         shapes = [slot.space.image_shape() for slot in spaces.images]
-        self.encoders = nn.ModuleList(encoder(config.encoder or "", shape) for shape in shapes)
+        self.encoders = nn.ModuleList(Encoder(config.encoder or "", shape) for shape in shapes)
         self.core = Core(config, encoded_size(config, spaces)) if config.is_recurrent else None
         self._towers = []
         for tower in towers(config, spaces):

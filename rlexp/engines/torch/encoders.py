@@ -1,22 +1,39 @@
 """From images [n, C, H, W] to features."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from rlexp.engines.mlp import ENCODER_WIDTHS
+from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.patches import convolve_distinct
 
 _NATURE_MIN_SIDE = 36  # Its kernels and strides leave nothing of a smaller image.
 
 
-def encoder(name: str, shape: tuple[int, int, int]) -> nn.Module:
-    if name == "flat":
-        return nn.Flatten()
-    body = nn.Sequential(*(_nature if name == "nature" else _resnet)(shape), nn.Flatten())
-    with torch.no_grad():
-        size = body(torch.zeros(1, *shape)).shape[1]
-    return body.extend([nn.Linear(size, ENCODER_WIDTHS[name]), nn.ReLU()])
+class Encoder(nn.Sequential):
+    def __init__(self, name: str, shape: tuple[int, int, int]) -> None:
+        body = [] if name == "flat" else (_nature if name == "nature" else _resnet)(shape)
+        super().__init__(*body, nn.Flatten())
+        if body:
+            with torch.no_grad():
+                size = super().forward(torch.zeros(1, *shape)).shape[1]
+            self.extend([nn.Linear(size, ENCODER_WIDTHS[name]), nn.ReLU()])
+        is_plain = name == "nature" and min(shape[1:]) >= _NATURE_MIN_SIDE
+        self._plain_convolutions: Any = body[::2] if is_plain else []
+
+    def forward(self, images: Images) -> Tensor:
+        plain = self._plain_convolutions
+        # K-FAC watches the layers' inputs and outputs, so it needs them called.
+        if plain and images.raw.is_cpu and not plain[0]._forward_hooks:
+            x, done = convolve_distinct(plain, images)
+        else:
+            x, done = images.scaled(), 0
+        for layer in list(self)[2 * done :]:
+            x = layer(x)
+        return x
 
 
 def _nature(shape: tuple[int, int, int]) -> list[nn.Module]:

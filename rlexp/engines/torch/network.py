@@ -9,11 +9,13 @@ from torch import Tensor
 
 from rlexp.arrays import Array
 from rlexp.config.schema import Config
+from rlexp.engines.loss import Loss
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.torch.actor_critic import ActorCritic, Seen
 from rlexp.engines.torch.distribution import Distribution
 from rlexp.engines.torch.flat import FlatModule
 from rlexp.engines.torch.graphs import Graphs, Pass
+from rlexp.engines.torch.image import Images
 from rlexp.engines.torch.own_module import OwnModule
 from rlexp.engines.torch.own_objective import OwnObjective
 from rlexp.engines.torch.recurrence import Recall, find_sequences
@@ -24,7 +26,7 @@ from rlexp.learn.objective import Batch, Coefficients, Inputs, Terms, objective
 from rlexp.seeds import derive, global_generators
 
 # About how many numbers pass through the module at once, so that memory does not grow with B.
-_NUMBERS_AT_ONCE = {"cpu": 2**22, "cuda": 2**25}
+_NUMBERS_AT_ONCE = {"cpu": 2**23, "cuda": 2**25}
 _LEAST_ROW = 512  # Even a tiny observation becomes this many in the hidden layers.
 
 
@@ -45,6 +47,9 @@ class TorchNetwork(FlatModule):
         self._recurrent = config.network.is_recurrent
         algo = config.algo
         self._own_objective = OwnObjective(algo.objective) if algo.has_own_objective else None
+        # The kernel spares the CPU dozens of tiny operations, each with torch's overhead.
+        is_plain = self.device.type == "cpu" and not self._own_objective
+        self._loss = Loss.of(spaces) if is_plain else None
         row = max(_LEAST_ROW, spaces.features + sum(slot.space.size for slot in spaces.images))
         self._rows_at_once = max(1, _NUMBERS_AT_ONCE.get(config.device, 2**22) // row)
         # Weights change only in learning, so a device's copy lasts from one `respond` to the next.
@@ -82,17 +87,13 @@ class TorchNetwork(FlatModule):
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> None:
-        inputs, total = batch.inputs, None
-        for piece in self._pieces(inputs, rows):
-            some = rows[piece]
-            obs = self._normalized(inputs.obs.take(some, axis=0))
-            fields = (field.take(some, axis=0) for field in (batch.action, *batch[3:]))
-            constants = coefficients, self._recall(inputs, some)
-            measured = self._run(self._backpropagate, constants, obs, *fields)
-            measures[: len(measured)] += measured.numpy(force=True)
-            if len(some) < len(rows):
+        total = None
+        for piece in self._pieces(batch.inputs, rows):
+            self._backpropagate(batch, rows[piece], coefficients, 1 / len(rows), measures)
+            if len(rows[piece]) < len(rows):
                 total = self._gradient.clone() if total is None else total.add_(self._gradient)
-        torch.div(self._gradient if total is None else total, len(rows), out=self._gradient)
+        if total is not None:
+            self._gradient.copy_(total)
         self._download(self._gradient, self.gradient)
 
     def forward(self, inputs: Inputs, rows: Array, wanted: int) -> tuple[Tensor, Tensor]:
@@ -137,10 +138,7 @@ class TorchNetwork(FlatModule):
             image = rows[:, columns]
             if role == BYTE_IMAGE:
                 image = image.view(torch.uint8)[:, : space.size]
-            image = image.view(len(rows), *space.image_shape())
-            # Convolutions are quicker with the channels innermost.
-            image = image.to(torch.float32, memory_format=torch.channels_last, copy=True)
-            images.append(image.div_(max(space.high)))
+            images.append(Images(image.view(len(rows), *space.image_shape()), max(space.high)))
         features = rows if spaces.features == spaces.obs_size else rows[:, : spaces.features]
         policy, value = self.module.forward(Seen(features, images, recall), wanted)
         if spaces.masked and policy is not None:
@@ -150,9 +148,32 @@ class TorchNetwork(FlatModule):
 
     @torch.enable_grad()
     def _backpropagate(
-        self, coefficients: Coefficients, recall: Recall | None, obs: Tensor, *fields: Tensor
+        self, batch: Batch, rows: Array, coefficients: Coefficients, share: float, measures: Array
+    ) -> None:
+        """Set the gradient to that of these rows' summed loss, times `share`."""
+        if self._loss:
+            policy, value = self.forward(batch.inputs, rows, POLICY + VALUE)
+            outputs = torch.cat([value[:, None], policy], dim=1)
+            slopes = torch.empty_like(outputs)
+            arrays = outputs.numpy(force=True), slopes.numpy()
+            self._loss.find_slopes(batch, rows, coefficients, share, *arrays, measures)
+            self.backward([outputs], [slopes])
+            return
+        obs = self._normalized(batch.inputs.obs.take(rows, axis=0))
+        fields = (field.take(rows, axis=0) for field in (batch.action, *batch[3:]))
+        constants = coefficients, share, self._recall(batch.inputs, rows)
+        measured = self._run(self._backpropagate_in_torch, constants, obs, *fields)
+        measures[: len(measured)] += measured.numpy(force=True)
+
+    def _backpropagate_in_torch(
+        self,
+        coefficients: Coefficients,
+        share: float,
+        recall: Recall | None,
+        obs: Tensor,
+        *fields: Tensor,
     ) -> Tensor:
-        """Set the gradient to that of the summed loss. Returns the summed measures."""
+        """Returns the summed measures."""
         action, old_log_prob, *fixed = fields
         policy, value = self._forward(obs, recall, POLICY + VALUE)
         log_prob, entropy = self.distribution.score(policy, action)
@@ -171,4 +192,5 @@ class TorchNetwork(FlatModule):
             output_slopes.append(torch.full_like(entropy, slopes.entropy))
         self.backward(outputs, output_slopes)
         with torch.no_grad():
+            self._gradient.mul_(share)
             return torch.stack(measured).sum(dim=1)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from rlexp.arrays import State
 from rlexp.config.schema import Network
 from rlexp.engines.torch.actor_critic import Seen
+from rlexp.engines.torch.image import Images
 from rlexp.envs.locate import load_own
 from rlexp.envs.spaces import CATEGORY, Spaces
 from rlexp.errors import Refusal
@@ -34,7 +35,7 @@ class OwnModule(nn.Module):
         if spaces.continuous:
             self.log_std = nn.Parameter(torch.full([spaces.continuous], config.log_std_init))
         # Lazy layers get their parameters from a first call.
-        images = [torch.zeros(2, *slot.space.image_shape()) for slot in spaces.images]
+        images = [Images(torch.zeros(2, *slot.space.image_shape()), 1.0) for slot in spaces.images]
         with torch.no_grad():
             self.forward(Seen(torch.zeros(2, spaces.features), images, None), 0)
 
@@ -44,7 +45,7 @@ class OwnModule(nn.Module):
     def forward(self, seen: Seen, wanted: int) -> tuple[Tensor, Tensor]:
         spaces, count = self._spaces, len(seen.features)
         leaves = {
-            slot.path: image.contiguous()
+            slot.path: image.scaled().contiguous()
             for slot, image in zip(spaces.images, seen.images, strict=True)
         }
         for path, space, role, columns in spaces.obs_slots:
