@@ -12,6 +12,7 @@ from rlexp.envs.actions import random_actions
 from rlexp.envs.batch import Copies, EnvBatch, Started, step_fields
 from rlexp.envs.gym_batch import GymBatch
 from rlexp.envs.make import EnvMaker
+from rlexp.envs.mujoco_timers import without_timers
 from rlexp.envs.pace import PacedBatch
 from rlexp.envs.spaces import Spaces
 from rlexp.envs.supervisor import Activity
@@ -42,6 +43,7 @@ def open_batch(
             paced = config.latency_ms or config.jitter_ms or config.realtime_hz
             envs = (PacedBatch if paced else GymBatch)(maker, config, copies, activity)
             stack.enter_context(envs).use(spaces)
+            stack.enter_context(without_timers(envs.envs[0]))
         arrays = allocate(step_fields(config, spaces, len(copies.numbers)))
 
         def restart(start: int) -> Array:
