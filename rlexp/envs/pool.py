@@ -13,6 +13,10 @@ from rlexp.processes.channel import Channel
 from rlexp.processes.shared import SharedArrays
 from rlexp.processes.worker import wait_for_all
 
+# The next step usually follows soon, and an idle core is slow to wake. So a worker stays awake for
+# as long as its last step took, up to this.
+_MOST_EAGER_SECONDS = 250e-6
+
 
 class WorkerPool:
     """An `EnvBatch`. A step costs one byte to each worker and one back."""
@@ -72,14 +76,17 @@ class WorkerPool:
 def _serve(channel: Channel, own: Holding, rows: SharedArrays, clock: SharedArrays) -> None:
     envs, first_obs, copies, _, restart = own.started
     arrays = [array[copies.columns] for array in rows.arrays.values()]
-    busy = clock["busy"]
+    busy, took = clock["busy"].data, 0.0
     rows["obs"][copies.columns] = first_obs
     channel.ring()
-    while channel.ready(None) and (order := channel.receive()) != STOP:
+    while channel.ready(None, min(took, _MOST_EAGER_SECONDS)):
+        if (order := channel.receive()) == STOP:
+            return
         if order is None:
             start = time.perf_counter()
             envs.step(*arrays)
-            busy[0] += time.perf_counter() - start
+            took = time.perf_counter() - start
+            busy[0] += took
         elif order == SNAPSHOT:
             channel.send(envs.snapshot())
             continue

@@ -16,14 +16,17 @@ _RING, _MESSAGE = b"r", b"m"
 _POLL_SECONDS = 30e-6
 
 
-def readable(fds: Sequence[int], timeout: float | None = None) -> list[int]:
-    """Wait until there is something to read on any of these, and say on which."""
+def readable(fds: Sequence[int], timeout: float | None = None, eager: float = 0.0) -> list[int]:
+    """Wait until there is something to read on any of these, and say on which.
+
+    An `eager` wait polls for that many seconds more, giving way to any process that wants the core.
+    """
     poll = select.poll()
     for fd in fds:
         poll.register(fd, select.POLLIN)
     events = poll.poll(0)
     if not events and timeout != 0:
-        deadline = time.perf_counter() + _POLL_SECONDS
+        deadline = time.perf_counter() + _POLL_SECONDS + eager
         while not (events := poll.poll(0)) and time.perf_counter() < deadline:
             os.sched_yield()
         events = events or poll.poll(None if timeout is None else timeout * 1000)
@@ -44,8 +47,8 @@ class Channel:
         os.write(self._outgoing, _MESSAGE)
         self._writer.send(message)
 
-    def ready(self, timeout: float | None) -> bool:
-        return bool(readable([self.fd], timeout))
+    def ready(self, timeout: float | None, eager: float = 0.0) -> bool:
+        return bool(readable([self.fd], timeout, eager))
 
     def receive(self) -> Any:
         """The next message, or None for a ring. An error that was sent is raised."""

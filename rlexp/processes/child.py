@@ -25,6 +25,8 @@ def main(incoming: int, outgoing: int, lifeline: int, grace: int) -> None:
     # A handler, unlike SIG_IGN, is not inherited by the programs that an env starts.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):
         signal.signal(number, lambda *_: None)
+    for number in (signal.SIGTTIN, signal.SIGTTOU):  # Touching the terminal would stop the group.
+        signal.signal(number, signal.SIG_IGN)
     _die_with_parent(lifeline, grace)
     os.set_inheritable(outgoing, False)  # Its closing is how the parent learns of a death.
     channel = Channel(incoming, outgoing)

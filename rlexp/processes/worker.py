@@ -43,7 +43,7 @@ class Worker:
             stdin=subprocess.DEVNULL,
             pass_fds=[*theirs, *(block.fd for block in shared)],
             env=os.environ | ONE_THREAD,
-            start_new_session=True,
+            process_group=0,  # In a session of its own, it could not yield its core to the others.
         )
         for fd in theirs:
             os.close(fd)
