@@ -18,7 +18,8 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event, types
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import intrinsic, overload, overload_method
 
@@ -52,6 +53,14 @@ class _RaceFreeFiles(IndexDataCacheFile):
         self._save_index(self._load_index() | {key: name})
 
 
+class _QuickCache(FunctionCache):
+    """Numba would first import all that it can compile. Loading needs only its runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def jit[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_DIR
@@ -59,6 +68,7 @@ def jit[F: Callable[..., Any]](function: F) -> F:
         kernel = numba.njit(cache=True, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_own
+    kernel._cache.__class__ = _QuickCache
     kernel._cache._cache_file.__class__ = _RaceFreeFiles
     return kernel
 

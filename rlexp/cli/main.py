@@ -1,5 +1,7 @@
 """`rlexp COMMAND ...`: finds the command, and turns the way it ended into an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -33,6 +35,7 @@ USAGE = (
 
 def main() -> int:
     os.environ.update(ONE_THREAD)  # Before NumPy starts threads that nothing will use.
+    atexit.register(gc.freeze)  # Freeing every library's objects would take a quarter of a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no ×.
     with exiting_on_error():

@@ -14,7 +14,7 @@ def main(argv: list[str]) -> int:
     ).parse_args(argv)
     target = parse_target(arguments.target)
 
-    from rlexp.analysis.report import report  # a second of imports, which --help should not cost
+    from rlexp.analysis.report import report  # Imports that --help should not cost.
 
     report(arguments.dirs, target)
     return 0

@@ -1,5 +1,7 @@
 """Finding the user's code: `module:Name` or `path/to/file.py:Name`."""
 
+import atexit
+import gc
 import hashlib
 import importlib
 import re
@@ -39,6 +41,8 @@ class Loader:
 
     def module(self, source: str, key: str) -> ModuleType:
         if source not in self._named:
+            if not _LIBRARY.match(source):  # The CLI's quick exit would not flush its open files.
+                atexit.unregister(gc.freeze)
             is_file = source.endswith(".py")
             self._folders.append(folder := _folder_of(source))
             if str(folder) not in sys.path:

@@ -76,7 +76,7 @@ class WorkerPool:
 def _serve(channel: Channel, own: Holding, rows: SharedArrays, clock: SharedArrays) -> None:
     envs, first_obs, copies, _, restart = own.started
     arrays = [array[copies.columns] for array in rows.arrays.values()]
-    busy, took = clock["busy"].data, 0.0
+    busy, took = clock["busy"], 0.0
     rows["obs"][copies.columns] = first_obs
     channel.ring()
     while channel.ready(None, min(took, _MOST_EAGER_SECONDS)):

@@ -15,9 +15,12 @@ from rlexp.arrays import zeros
 from rlexp.config.schema import Algo, Config, Network
 from rlexp.engines.network import POLICY, VALUE, build_network
 from rlexp.engines.optimizer import Optimizer
+from rlexp.engines.torch.tanh import LEAST_SIZE, tanh
 from rlexp.envs.spaces import Spaces
 from rlexp.learn.normalizer import Normalizer
 from rlexp.learn.objective import MEASURES, Batch, Coefficients, Inputs
+
+AS_ON_A_GPU = "torch, with the loss in torch too"
 
 networks = st.builds(
     Network,
@@ -42,8 +45,11 @@ def spaces_of(obs_size, action, masked=False):
 
 
 def build(engine, config, spaces):
-    config = Config(engine=engine, device="cpu", network=config)
-    return build_network(config, spaces, Normalizer.fresh(0))
+    config = Config(engine=engine.partition(",")[0], device="cpu", network=config)
+    network = build_network(config, spaces, Normalizer.fresh(0))
+    if engine == AS_ON_A_GPU:
+        network._loss = None
+    return network
 
 
 def inputs_of(obs):
@@ -85,7 +91,7 @@ def textbook_policy_loss(algo, log_prob, old_log_prob, weight, advantage):
     return -(weight * torch.minimum(ratio * advantage, clipped * advantage)).mean()
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, AS_ON_A_GPU])
 @pytest.mark.parametrize("objective", ["clip", "kl_penalty", "policy_gradient"])
 @given(networks, st.integers(1, 40), actions, st.booleans(), st.integers(1, 150))
 def test_gradients_equal_autograds(engine, objective, config, obs_size, action, masked, count):
@@ -142,6 +148,18 @@ def test_the_fused_tanh_is_right_to_rounding():
     outputs = zeros(len(x), 2)
     network.predict(inputs_of(x.reshape(-1, 1)), np.arange(len(x)), outputs, VALUE)
     np.testing.assert_allclose(outputs[:, 0], np.tanh(x.astype(float)), rtol=5e-7)
+
+
+@pytest.mark.parametrize("rows", [LEAST_SIZE, LEAST_SIZE + 1])
+def test_the_torch_engines_tanh_has_torchs_first_two_derivatives(rows):
+    def derivatives(function, x):
+        y = function(x.requires_grad_().T)
+        (first,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+        return [each.detach() for each in (y, first, *torch.autograd.grad(first.sum(), x))]
+
+    x = torch.linspace(-9, 9, 3 * rows).view(rows, 3)
+    expected = derivatives(torch.tanh, x.double())
+    torch.testing.assert_close(derivatives(tanh, x), expected, check_dtype=False, atol=2e-6, rtol=0)
 
 
 @pytest.mark.parametrize(("name", "theirs"), [("adam", "Adam"), ("rmsprop", "RMSprop")])

@@ -35,6 +35,20 @@ def test_pong_trains(backend):
     assert (run.summary["gradient_steps"], run.summary["engine"]) == (2, "torch")
 
 
+def test_mujoco_moves_the_same_without_its_timers_and_gets_them_back():
+    def play():
+        env = gym.make("Hopper-v5")
+        env.reset(seed=0)
+        path = [env.step(np.full(3, 0.3, np.float32))[0] for _ in range(20)]
+        return np.array(path), env.unwrapped.data.timer[0].duration
+
+    before = play()
+    with parts("env=hopper", *shape(1, 2)):
+        during = play()
+    assert (before[0] == during[0]).all()
+    assert [timed > 0 for _, timed in (before, during, play())] == [True, False, True]
+
+
 def test_breakout_logs_whole_games():
     with parts("env=breakout", *shape(1, 300)) as run:
         rollout = run.collect()

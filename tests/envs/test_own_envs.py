@@ -17,6 +17,13 @@ def test_an_env_registered_by_the_users_module_is_found_in_workers():
         assert rows(name)[-1]["episode/return"] == summary(name)["eval_return"] == 4
 
 
+def test_a_file_that_the_users_module_leaves_open_is_flushed():
+    source = "\nlog = open('log.txt', 'a')\nlog.itself = log\nlog.write('kept')\n"
+    Path("own.py").write_text(TOYS.read_text() + source + "open('loads.txt', 'a').write('kept')\n")
+    assert cli("train", "env.id=own.py:Counter", *shape(1, 8)).returncode == 0
+    assert Path("log.txt").read_text() == Path("loads.txt").read_text() != ""
+
+
 def test_wrappers_and_a_time_limit_apply():
     extras = f"env.wrappers=['{TOYS}:Doubling']", "env.max_episode_steps=4"
     assert train(*toy("Counter", n=9), *extras, *shape(1, 8)).summary["eval_return"] == 8

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import vl_convert
-
 from rlexp.analysis.curves import SAMPLES, SECONDS
 from rlexp.analysis.measures import DIAGNOSTICS
+from rlexp.analysis.views.drawing import Draw
 from rlexp.analysis.views.parts import Catalogue, Choices, Spec, assemble
 from rlexp.analysis.views.templates import CONFIG
 
@@ -66,13 +65,13 @@ def _joined(direction: str, parts: list[Spec]) -> Spec:
     return {direction: parts, "spacing": 32, "resolve": {"scale": scales}}
 
 
-def write_figures(specs: dict[str, Spec], folder: Path, cells: int) -> None:
+def write_figures(specs: dict[str, Spec], folder: Path, cells: int, draw: Draw) -> None:
     for name in _FIGURES:
         svg_path, png_path = folder / f"{name}.svg", folder / f"{name}.png"
         # An earlier report's figure would pass for this one's.
         svg_path.unlink(missing_ok=True)
         png_path.unlink(missing_ok=True)
         if name in specs:
-            svg = vl_convert.vegalite_to_svg(specs[name], allowed_base_urls=[])
+            svg, png = draw(specs[name], 1.5 if cells <= 24 else 1)
             svg_path.write_text(svg, encoding="utf-8")
-            png_path.write_bytes(vl_convert.svg_to_png(svg, scale=1.5 if cells <= 24 else 1))
+            png_path.write_bytes(png)

@@ -12,7 +12,7 @@ from rlexp.config.schema import Network
 from rlexp.engines.mlp import encoded_size, initial_weights, orthogonal, towers
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.torch.encoders import Encoder
-from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.images import Images
 from rlexp.engines.torch.recurrence import Core, Recall
 from rlexp.engines.torch.tanh import LEAST_SIZE, tanh
 from rlexp.envs.spaces import Spaces

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from rlexp.engines.mlp import ENCODER_WIDTHS
-from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.images import Images
 from rlexp.engines.torch.patches import convolve_distinct
 
 _NATURE_MIN_SIDE = 36  # Its kernels and strides leave nothing of a smaller image.

@@ -15,7 +15,7 @@ from rlexp.engines.torch.actor_critic import ActorCritic, Seen
 from rlexp.engines.torch.distribution import Distribution
 from rlexp.engines.torch.flat import FlatModule
 from rlexp.engines.torch.graphs import Graphs, Pass
-from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.images import Images
 from rlexp.engines.torch.own_module import OwnModule
 from rlexp.engines.torch.own_objective import OwnObjective
 from rlexp.engines.torch.recurrence import Recall, find_sequences

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from rlexp.arrays import State
 from rlexp.config.schema import Network
 from rlexp.engines.torch.actor_critic import Seen
-from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.images import Images
 from rlexp.envs.locate import load_own
 from rlexp.envs.spaces import CATEGORY, Spaces
 from rlexp.errors import Refusal

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from rlexp.arrays import Array
 from rlexp.compiled import inlined, jit
-from rlexp.engines.torch.image import Images
+from rlexp.engines.torch.images import Images
 
 # With a larger share of distinct patches, torch's own convolution is quicker.
 _MOST_DISTINCT = 0.8
