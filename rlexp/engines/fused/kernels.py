@@ -118,10 +118,10 @@ def _tanh(x: Vector) -> Vector:
 
 
 @inner
-def activate(values: Array, count: int, relu: bool) -> None:
+def activate(sums: Array, out: Array, count: int, relu: bool) -> None:
     for i in range(0, count, LANES):
-        x = load(values, i, LANES)
-        store(values, i, if_greater(0.0, x, 0.0, x) if relu else _tanh(x))
+        x = load(sums, i, LANES)
+        store(out, i, if_greater(0.0, x, 0.0, x) if relu else _tanh(x))
 
 
 @inner

@@ -115,7 +115,7 @@ def _forward(network: FusedNetwork, outputs: Array, wanted: int) -> None:
         if column < 0:
             y, shape = activations[layer.target :], (count, layer.inputs, layer.out_width)
             product((x, width, _ONE), matrix, (bias, _ZERO), y, shape)
-            activate(y, count * layer.out_width, network.relu)
+            activate(y, y, count * layer.out_width, network.relu)
         else:
             for k in range(layer.outputs):
                 for i in range(count):

@@ -22,11 +22,12 @@ def tanh(x: Tensor) -> Tensor:
 class _Tanh(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor) -> Tensor:
-        y = x.clone(memory_format=torch.contiguous_format)
-        _activate(y.numpy().reshape(-1), y.numel(), False)
+        x = x.contiguous()
+        y = torch.empty_like(x)
+        _activate(x.numpy(force=True).reshape(-1), y.numpy().reshape(-1), y.numel(), False)
         context.save_for_backward(y)
         return y
 
     @staticmethod
     def backward(context: Any, slopes: Tensor) -> Tensor:
-        return torch.ops.aten.tanh_backward(slopes, *context.saved_tensors)
+        return torch.ops.aten.tanh_backward.default(slopes, *context.saved_tensors)
