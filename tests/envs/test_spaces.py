@@ -69,7 +69,7 @@ def test_a_space_of_variable_size_is_refused_by_name():
 def test_a_lit_pixel_is_stored_as_a_byte_and_seen_in_its_place(size, at, seen, seen_at):
     with parts(*toy("LitPixel", shape=size, at=at), *shape(1, 2)) as run:
         images, encoder = [], run.learner.policy.network.module.encoders[0]
-        encoder.register_forward_pre_hook(lambda _, inputs: images.append(inputs[0][0].numpy()))
+        encoder.register_forward_pre_hook(lambda _, inputs: images.append(inputs[0].scaled()[0]))
         rollout = run.collect()
         batch = run.learner.targets(rollout)
     expected = np.zeros(seen)

@@ -27,10 +27,11 @@ def convolve_distinct(layers: Sequence[nn.Conv2d], images: Images) -> tuple[Tens
     Returns the result and that number. The layers are square, and have no padding.
     """
     table, grid, done = None, images.raw.contiguous().numpy(), 0
-    for layer in layers:
-        patches, numbers = _distinct_patches(grid, layer.kernel_size[0], layer.stride[0])
-        if len(patches) > _MOST_DISTINCT * numbers.size:
+    # One image shows whether there is anything to look for, which in photographs there is not.
+    for layer in layers if _if_few(layers[0], grid[:1]) else ():
+        if not (found := _if_few(layer, grid)):
             break
+        patches, numbers = found
         if table is None:
             inputs, weight = torch.from_numpy(patches).div(images.high), layer.weight
         else:
@@ -40,6 +41,11 @@ def convolve_distinct(layers: Sequence[nn.Conv2d], images: Images) -> tuple[Tens
     if table is None:
         return images.scaled(), 0
     return _LookUp.apply(table, grid[:, 0]).permute(0, 3, 1, 2), done
+
+
+def _if_few(layer: nn.Conv2d, grid: Array) -> tuple[Array, Array] | None:
+    patches, numbers = _distinct_patches(grid, layer.kernel_size[0], layer.stride[0])
+    return (patches, numbers) if len(patches) <= _MOST_DISTINCT * numbers.size else None
 
 
 def _distinct_patches(grid: Array, side: int, stride: int) -> tuple[Array, Array]:
