@@ -80,7 +80,8 @@ def copies(repeats):
     rows = []
     for num_envs, steps in [(1, 65536), (16, 4096), (1024, 64), (65536, 1), (65536, 16)]:
         overrides = f"env=cartpole num_envs={num_envs} steps_per_update={steps} total_steps={2**20}"
-        runs = [run_rlexp(overrides) for _ in range(repeats)]
+        # The noise scale is measured at least once, which would be a third of a single update.
+        runs = [run_rlexp(f"{overrides} diagnostics.every=0") for _ in range(repeats)]
         micros = spread([1e6 / run["steps_per_second"] for run in runs], ".2f")
         rows.append([f"{num_envs:,} × {steps:,}", micros, f"{runs[0]['peak_mib']:.0f}"])
     return table(["N × T", "µs a sample", "MiB"], rows)

@@ -72,7 +72,8 @@ OTHER_SHAPES = [
 ]
 CHEETAH = Job("HalfCheetah-v5", 16, 128, 256, 4, 30 * 2048, episodes=2)
 LSTM = Job(CARTPOLE, 8, 128, 256, 4, 8192, network="lstm")
-PONG = Job("PongNoFrameskip-v4", 8, 128, 256, 4, 2048, network="cnn", episodes=0)
+PONG = Job("PongNoFrameskip-v4", 8, 128, 256, 4, 8192, network="cnn", episodes=0)
+GAMES = "Pong", "Kangaroo", "Enduro"  # rlexp's speed depends on how much of the screen changes.
 ON_GPU = {"device": "cuda", "steps": 40960}
 
 TWIN, PLAIN = ("env.compiled=true",), ("env.compiled=false",)
@@ -89,7 +90,11 @@ SECTIONS = {
         for env in (CARTPOLE, LANDER)
         for job in (*design_shapes(env, 16384), a2c(env, 16384))
     ],
-    "mujoco": [Contest(CHEETAH, (*BASELINES, "rltools", "bare env"), ("backend=sync",))],
+    "mujoco": [
+        Contest(
+            CHEETAH, (*BASELINES, "rltools", "bare env", "bare env, no timers"), ("backend=sync",)
+        )
+    ],
     "two_cores": [
         Contest(
             CHEETAH,
@@ -101,8 +106,8 @@ SECTIONS = {
     "torch": [
         *(Contest(job, ("sb3",), TORCH) for job in design_shapes(CARTPOLE, 16384)),
         Contest(LSTM, ("sb3",), TORCH),
-        Contest(PONG, ("sb3",), TORCH),
     ],
+    "atari": [Contest(replace(PONG, env=f"{g}NoFrameskip-v4"), ("sb3",), TORCH) for g in GAMES],
     "gpu": [
         Contest(replace(USUAL, **ON_GPU), ("sb3",), TORCH),
         Contest(replace(PONG, **ON_GPU), ("sb3, workers",), ("backend=async num_workers=8",), 9),

@@ -31,7 +31,7 @@ JAX = {
 }
 # RLtools links what it builds against libpython.
 LIBPYTHON = {"LD_LIBRARY_PATH": f"{sys.base_prefix}/lib"}
-# The environment to run in, the script and its arguments, and environment variables.
+# The environment to run in, if not this one; the script and its arguments; environment variables.
 PEERS = {
     "rejax": ("rejax", "rejax_ppo.py", JAX),
     "sb3": ("sb3", "baselines.py sb3", {}),
@@ -39,7 +39,8 @@ PEERS = {
     "sbx": ("sbx", "baselines.py sbx", JAX),
     "rltools": ("rltools", "rltools_ppo.py", LIBPYTHON),
     "sample_factory": ("sample_factory", "sample_factory_ppo.py", {}),
-    "bare env": ("sb3", "bare_env.py", {}),
+    "bare env": (None, "bare_env.py", {}),
+    "bare env, no timers": (None, "bare_env.py no_timers", {}),
 }
 # Sample Factory needs NumPy 1, which has no build for newer versions of Python.
 PYTHONS = {"sample_factory": "python3.11"}
@@ -87,8 +88,8 @@ def run_side(contest, side, seed):
         home, command, env = PEERS[side]
         script, *arguments = command.split()
         work = json.dumps(asdict(job) | {"seed": seed})
-        command = HOMES / home / "bin/python", HERE / "peer_scripts" / script, work, *arguments
-        process = execute(command, **env)
+        python = HOMES / home / "bin/python" if home else sys.executable
+        process = execute([python, HERE / "peer_scripts" / script, work, *arguments], **env)
         report = json.loads(process.stdout.splitlines()[-1])
         speed, score, wall_s = report["steps"] / report["seconds"], report["score"], process.wall_s
     else:
@@ -114,7 +115,7 @@ def take_turns(contest, repeats):
 def rows(contest, results):
     speeds = {side: [run.speed / 1e3 for run in runs] for side, runs in results.items()}
     typical = {side: median(each) for side, each in speeds.items()}
-    best = max((peer for peer in contest.peers if peer != "bare env"), key=typical.get)
+    best = max((peer for peer in contest.peers if PEERS[peer][0]), key=typical.get)
     others = "; ".join(f"{peer} {typical[peer]:.3g}" for peer in contest.peers if peer != best)
     for ours in contest.ours:
         scores = ([run.score for run in results[side]] for side in (ours, best))
@@ -145,8 +146,8 @@ def main():
             contests = [replace(contests[0], job=replace(contests[0].job, steps=8192))]
         print(f"\n## {name}\n\n{table(HEADER, [])}", flush=True)
         for contest in contests:
-            for peer in contest.peers:
-                install(PEERS[peer][0])
+            for home in filter(None, (PEERS[peer][0] for peer in contest.peers)):
+                install(home)
             os.sched_setaffinity(0, cores[-contest.cores :])  # Children inherit it.
             for cells in rows(contest, take_turns(contest, args.repeats)):
                 print(row(cells), flush=True)
