@@ -12,13 +12,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import MethodType
+from typing import Any, cast
 
 import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import intrinsic, overload, overload_method
@@ -89,6 +91,29 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
 def interpreted[F: Callable[..., Any]](kernel: F) -> F:
     """The Python that a `@jit` kernel was compiled from."""
     return kernel.py_func  # type: ignore[attr-defined]
+
+
+def settled[F: Callable[..., Any]](call: F) -> F:
+    """For a caller whose arguments keep their types, which are then worked out only once.
+
+    For a nest of tuples that takes as long as a small batch does. Plain functions stay as they are.
+    """
+    kernel = getattr(call, "__func__", call)
+    if not isinstance(kernel, Dispatcher):
+        return call
+    code = None
+
+    def run(*args: Any) -> Any:
+        nonlocal code
+        code = code or _machine_code(kernel, args)
+        return code(*args)
+
+    return cast(F, MethodType(run, call.__self__) if isinstance(call, MethodType) else run)
+
+
+def _machine_code(kernel: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+    """It does not check what it is given."""
+    return kernel.compile(tuple(map(numba.typeof, args)))
 
 
 def expose_methods(*names: str) -> None:

@@ -2,6 +2,9 @@ import os
 
 import pytest
 from hypothesis import settings
+from numba._dispatcher import compute_fingerprint as fingerprint
+
+from rlexp import compiled
 
 settings.register_profile("quick", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("quick")
@@ -16,6 +19,23 @@ def apart_from_the_users_things(tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "no-netrc"))
     for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "wandb-home"))
+
+
+@pytest.fixture(autouse=True)
+def settled_kernels_get_the_types_they_settled_on(monkeypatch):
+    """Machine code would quietly misread any others."""
+    machine_code = compiled._machine_code
+
+    def checked(kernel, first_args):
+        code, only = machine_code(kernel, first_args), {}
+
+        def run(*args):
+            assert only.setdefault("types", types := fingerprint(args)) == types, kernel
+            return code(*args)
+
+        return run
+
+    monkeypatch.setattr(compiled, "_machine_code", checked)
 
 
 def pytest_addoption(parser):

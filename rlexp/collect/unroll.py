@@ -1,12 +1,15 @@
 """The act-and-step loop, used by every backend and by evaluation."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
 from rlexp.arrays import Array, State, allocate, load_into, nest, within
 from rlexp.collect.episodes import CARRIED, IS_WHOLE, follow_episodes
 from rlexp.collect.policy import Actor, Policy, make_actor
 from rlexp.collect.rollout import Rollout, rollout_fields
-from rlexp.compiled import expose_methods, interpreted, jit, seconds
+from rlexp.compiled import expose_methods, interpreted, jit, seconds, settled
 from rlexp.config.schema import Config
 from rlexp.engines.network import is_compiled
 from rlexp.envs.batch import EnvBatch, Started
@@ -65,11 +68,14 @@ class Stream:
         key, count = derive(copies.key, "actions"), len(copies.numbers)
         self.rollout = rollout = Rollout(**allocate(rollout_fields(config, spaces, steps, count)))
         self.act_seconds = self.env_seconds = 0.0  # Of the latest rollout.
-        self._actor = make_actor(config, spaces, policy, key, copies.numbers, deterministic)
+        self._actor: Any = make_actor(config, spaces, policy, key, copies.numbers, deterministic)
         self._started, self._gamma = started, config.algo.gamma
         self._running = np.zeros((count, CARRIED))
         compiled = is_compiled(policy.network, started.envs)
-        self._unroll = unroll if compiled else interpreted(unroll)
+        self._unroll = settled(unroll) if compiled else interpreted(unroll)
+        if not compiled:
+            self._actor = SimpleNamespace(act=settled(self._actor.act), memory=self._actor.memory)
+        self._follow_episodes = settled(follow_episodes)
         self._begin(started.obs, first_step=0)
         # Have every kernel ready before a clock starts.
         self._advance(0)
@@ -113,5 +119,5 @@ class Stream:
         self.act_seconds, self.env_seconds = self._unroll(
             self._actor, self._started.envs, rollout, self.steps_taken, steps
         )
-        follow_episodes(rollout, steps, self._gamma, self._running)
+        self._follow_episodes(rollout, steps, self._gamma, self._running)
         self.steps_taken += steps

@@ -7,7 +7,7 @@ import numpy as np
 from rlexp.arrays import Array, State, allocate, load_into, nest, within
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout, rollout_fields
-from rlexp.compiled import interpreted
+from rlexp.compiled import interpreted, settled
 from rlexp.config.plan import BatchPlan
 from rlexp.config.resolve import with_values
 from rlexp.config.schema import Algo, Config
@@ -46,7 +46,7 @@ class Learner:
         self._coefficients = Coefficients.of(algo)
         self._epochs = Epochs.of(algo, plan, team.tally)
         self._network = team.differentiator(network)
-        self._descend = descend if is_compiled(self._network) else interpreted(descend)
+        self._descend = settled(descend) if is_compiled(self._network) else interpreted(descend)
 
         self._noise = GradientNoise(plan.steps_per_update, plan.num_envs)
         self._noise_period = _noise_period(config, plan) if team.rank == 0 else 0

@@ -7,7 +7,7 @@ import numpy as np
 from rlexp.arrays import Array, zeros
 from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout
-from rlexp.compiled import jit
+from rlexp.compiled import jit, settled
 from rlexp.config.schema import Config
 from rlexp.engines.network import POLICY, VALUE
 from rlexp.envs.spaces import Spaces
@@ -27,7 +27,8 @@ class Targets:
         self, config: Config, spaces: Spaces, policy: Policy, rewards: RewardSource, team: Team
     ) -> None:
         plan, algo = team.share, config.algo
-        self._algo, self._policy, self._rewards, self._team = algo, policy, rewards, team
+        self._algo, self._rewards, self._team = algo, rewards, team
+        self._predict = settled(policy.network.predict)
         self._anchor = Anchor.of(algo, spaces, minibatch_size=0)
         self.advantage_normalizer = Normalizer.fresh(1, epsilon=1e-16)
         # Rows for every step, and for the state after the last.
@@ -63,7 +64,7 @@ class Targets:
         )
 
         outputs, wanted = self._outputs, VALUE + POLICY * (corrected or rebased)
-        self._policy.network.predict(batch.inputs, self._all_rows, outputs, wanted)
+        self._predict(batch.inputs, self._all_rows, outputs, wanted)
         if 1 in rollout.truncated.tobytes():
             self._value_final_obs(rollout)
         _spread_values(
@@ -85,9 +86,7 @@ class Targets:
     def _value_final_obs(self, rollout: Rollout) -> None:
         obs, memory = rollout.final_obs[rollout.truncated], rollout.final_memory[rollout.truncated]
         rows = self._rows[: len(obs)]
-        self._policy.network.predict(
-            Inputs(obs, memory, 2 * rows), rows, self._final_outputs, VALUE
-        )
+        self._predict(Inputs(obs, memory, 2 * rows), rows, self._final_outputs, VALUE)
 
     def _normalize_advantages(self, span: float) -> None:
         """By a moving average over about `span` updates; a span of 1 is this batch alone."""
