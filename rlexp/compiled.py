@@ -113,7 +113,10 @@ def settled[F: Callable[..., Any]](call: F) -> F:
 
 def _machine_code(kernel: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
     """It does not check what it is given."""
-    return kernel.compile(tuple(map(numba.typeof, args)))
+    signature = tuple(map(numba.typeof, args))
+    if signature not in kernel.overloads:
+        kernel.compile(signature)
+    return kernel.overloads[signature].entry_point
 
 
 def expose_methods(*names: str) -> None:

@@ -1,7 +1,5 @@
 """`rlexp COMMAND ...`: finds the command, and turns the way it ended into an exit status."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -10,6 +8,7 @@ from importlib import import_module
 from rlexp.cli.exits import exiting_on_error
 from rlexp.errors import Refusal, suggest
 from rlexp.processes.cores import ONE_THREAD
+from rlexp.processes.quick_exit import plan_quick_exit
 
 COMMANDS = {
     "train": "Make one run.",
@@ -35,7 +34,7 @@ USAGE = (
 
 def main() -> int:
     os.environ.update(ONE_THREAD)  # Before NumPy starts threads that nothing will use.
-    atexit.register(gc.freeze)  # Freeing every library's objects would take a quarter of a second.
+    plan_quick_exit()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no ×.
     with exiting_on_error():

@@ -1,7 +1,5 @@
 """Finding the user's code: `module:Name` or `path/to/file.py:Name`."""
 
-import atexit
-import gc
 import hashlib
 import importlib
 import re
@@ -12,6 +10,7 @@ from typing import Any
 
 from rlexp.envs.imports import with_local_imports
 from rlexp.errors import Refusal, as_failure, suggest
+from rlexp.processes.quick_exit import cancel_quick_exit
 
 _LIBRARY = re.compile(r"(rlexp|gymnasium|ale_py)(\.(?!py$)|$)")  # Their versions are recorded.
 
@@ -41,8 +40,7 @@ class Loader:
 
     def module(self, source: str, key: str) -> ModuleType:
         if source not in self._named:
-            if not _LIBRARY.match(source):  # The CLI's quick exit would not flush its open files.
-                atexit.unregister(gc.freeze)
+            cancel_quick_exit()
             is_file = source.endswith(".py")
             self._folders.append(folder := _folder_of(source))
             if str(folder) not in sys.path:

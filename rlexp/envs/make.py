@@ -16,6 +16,7 @@ from rlexp.config.schema import Env, Wrapper
 from rlexp.envs.extras import missing_extra
 from rlexp.envs.locate import Loader, absolute
 from rlexp.errors import Refusal, as_failure, suggest
+from rlexp.processes.quick_exit import cancel_quick_exit
 
 TWINNED_IDS = (
     "CartPole-v1",
@@ -159,6 +160,7 @@ def _register_atari(name: str) -> None:
             raise gym.error.DependencyNotInstalled("ale-py is not installed") from error
     else:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # It would greet at length.
+        cancel_quick_exit()  # It would report leaks.
 
 
 def _layers(env: gym.Env) -> Iterator[gym.Wrapper]:

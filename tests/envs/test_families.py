@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
-from support import BACKENDS, configure, parts, shape, train
+from support import BACKENDS, cli, configure, parts, shape, train
 
 import rlexp
 from rlexp.envs.make import EnvMaker
@@ -47,6 +47,12 @@ def test_mujoco_moves_the_same_without_its_timers_and_gets_them_back():
         during = play()
     assert (before[0] == during[0]).all()
     assert [timed > 0 for _, timed in (before, during, play())] == [True, False, True]
+
+
+def test_the_emulator_has_nothing_to_say_as_a_command_ends():
+    settings = "env.id=ALE/Pong-v5", "env.kwargs.obs_type=ram", "eval.points=0", *shape(1, 2)
+    ended = cli("train", *settings)
+    assert ended.returncode == 0 and "leak" not in ended.stderr
 
 
 def test_breakout_logs_whole_games():
