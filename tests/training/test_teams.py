@@ -1,4 +1,3 @@
-import ipaddress
 import os
 import signal
 import socket
@@ -40,10 +39,18 @@ def seed_of(copy):
     return derive(derive(0, "train"), "reset", copy) % 2**32
 
 
-@pytest.mark.parametrize("variant", ["engine=fused", "algo.objective=kl_penalty"])
+@pytest.mark.parametrize(
+    ("workers", "variant"),
+    [
+        (2, "engine=fused"),
+        (2, "algo.objective=kl_penalty"),
+        (4, "network.hidden=[400,400]"),  # More weights than are added up at once.
+    ],
+)
 @pytest.mark.thorough("kl_penalty")
-def test_dppo_on_two_ranks_equals_one_process_on_the_same_minibatches(variant):
-    runs = [train(*DPPO, "algo.num_minibatches=1", variant, f"algo={a}") for a in ("dppo", "ppo")]
+def test_dppo_equals_one_process_on_the_same_minibatches(workers, variant):
+    common = *DPPO, "algo.num_minibatches=1", variant
+    runs = train(*common, f"num_workers={workers}"), train(*common, "algo=ppo")
     two, one = (learned(run.dir) for run in runs)
     for name in one.keys() - {"learner/gradient_noise", "learner/tally"}:
         np.testing.assert_allclose(two[name], one[name], rtol=1e-3, atol=2e-5, err_msg=name)
@@ -75,7 +82,7 @@ def test_dppo_joins_torchrun_and_srun_with_the_same_result():
 @both
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.thorough("9-algo")
-def test_a_team_listens_on_loopback_at_most_and_ends_with_rank_0(algo, number):
+def test_a_team_opens_no_socket_and_ends_with_rank_0(algo, number):
     overrides = *toy("Counter", sleep=0.001), algo, *shape(2, 2, updates=4000)
     with started("train", *overrides, "output_dir=run") as trainer:
         eventually(lambda: has_rows("run"))
@@ -84,8 +91,7 @@ def test_a_team_listens_on_loopback_at_most_and_ends_with_rank_0(algo, number):
         trainer.send_signal(number)
         trainer.wait(30)
         eventually(lambda: not alive(team), seconds=10)
-    assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
-    assert (len(team), bool(addresses)) == (2, algo == "algo=dppo")
+    assert (len(team), addresses) == (2, [])
     assert summary("run")["status"] == ("interrupted" if number == signal.SIGTERM else "running")
 
 

@@ -14,6 +14,7 @@ from rlexp.collect.policy import Policy
 from rlexp.collect.rollout import Rollout, totals_size
 from rlexp.config.schema import Config
 from rlexp.envs.snapshot import lost
+from rlexp.envs.spaces import Spaces
 from rlexp.learn.normalizer import Normalizer
 from rlexp.processes.shared import SharedArrays
 from rlexp.training.tally import blank_tally, count_rollout, move_tally
@@ -23,7 +24,8 @@ _OPTIMIZER_FIELDS = ("weights", "mean", "mean_square", "steps")
 _CLAIMED, _APPLIED = range(2)
 
 
-def common_memory(config: Config, policy: Policy) -> SharedArrays:
+def common_memory(config: Config, spaces: Spaces) -> SharedArrays:
+    policy = Policy.blank(config, spaces)
     flat = policy.network.weights.shape, np.float32
     return SharedArrays(
         {

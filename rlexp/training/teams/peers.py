@@ -1,13 +1,11 @@
 """Starting a team's other members, which run the same loop as rank 0 and keep no record."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 
 from rlexp.arrays import State
 from rlexp.collect.lockstep import Lockstep
-from rlexp.collect.policy import Policy
 from rlexp.collect.unroll import Stream
 from rlexp.config.schema import Config
 from rlexp.envs.batch import Copies, Started
@@ -24,9 +22,11 @@ from rlexp.seeds import derive, global_generators
 from rlexp.training.device import using_device
 from rlexp.training.learner import Learner, rehearse
 from rlexp.training.loop import train
+from rlexp.training.teams.averaged import AveragedTeam
 from rlexp.training.teams.hogwild import HogwildTeam, common_memory
 from rlexp.training.teams.launchers import Launch, outer_launch
-from rlexp.training.teams.team import LostMember, Team
+from rlexp.training.teams.links import FollowersLink, LeadersLink, link_memory
+from rlexp.training.teams.team import Team
 from rlexp.training.threads import limited_threads
 
 _CHECK_SECONDS = 0.1
@@ -46,40 +46,33 @@ def open_team(
     if config.algo.topology == "central":
         yield Team(config, version=version)
     elif launch := outer_launch(config):
-        with _member(config, 0, version, None, launch.url) as team:
+        with _launched_member(config, launch, version) as team:
             yield team
     else:
-        size = config.num_workers or 1
+        size, is_hogwild = config.num_workers or 1, config.algo.topology == "hogwild"
         slices = [copies_of(config, rank, size) for rank in range(1, size)]
+        memory = common_memory(config, spaces) if is_hogwild else link_memory(size)
         with Crew(config.env, spaces, slices, supervisor) as crew:
-            peers = _Peers(config, spaces, crew, version)
-            try:
-                with _member(config, 0, version, peers.memory, peers.meet, peers.heed) as team:
-                    yield team
-            except LostMember:
-                wait_for_all(wait_for_any(crew.workers, timeout=5))  # Raises the true cause.
-                raise
+            for rank in range(1, size):
+                crew.start(_follow, config, spaces, rank, version, memory, shared=[memory])
+            if is_hogwild:
+                peers = _HogwildPeers(crew.workers)
+                yield HogwildTeam(config, (0, size), version, memory, peers.meet, peers.heed)
+            else:
+                yield AveragedTeam(config, (0, size), version, LeadersLink(memory, crew.workers))
 
 
-class _Peers:
-    """The members that rank 0 starts. Each rings when it is ready, and when it is done."""
+class _HogwildPeers:
+    """Each rings when it is ready, and when it is done."""
 
-    def __init__(self, config: Config, spaces: Spaces, crew: Crew, version: int) -> None:
-        if config.algo.topology == "hogwild":
-            self.memory = common_memory(config, Policy.blank(config, spaces))
-        else:
-            # An empty file for torch to meet in, which cannot be left behind.
-            self.memory = SharedArrays({})
-        for rank in range(1, len(crew.slices) + 1):
-            crew.start(_follow, config, spaces, rank, version, self.memory, shared=[self.memory])
-        self._working: list[Worker] = list(crew.workers)
+    def __init__(self, workers: Sequence[Worker]) -> None:
+        self._working = list(workers)
         self._checked_at = 0.0
 
-    def meet(self) -> str:
+    def meet(self) -> None:
         wait_for_all(self._working)
         for worker in self._working:
             worker.ring()
-        return _url(self.memory)
 
     def heed(self, until_done: bool) -> None:
         """Raise a peer's failure."""
@@ -92,28 +85,12 @@ class _Peers:
                 self._working.remove(worker)
 
 
-def _url(memory: SharedArrays) -> str:
-    return f"file:///proc/self/fd/{memory.fd}"
-
-
 @contextmanager
-def _member(
-    config: Config,
-    rank: int,
-    version: int,
-    memory: Any,
-    meet: Callable[[], str],
-    *heed: Callable[[bool], None],
-) -> Iterator[Team]:
-    place = rank, config.num_workers or 1
-    if config.algo.topology == "hogwild":
-        yield HogwildTeam(config, place, version, memory, meet, *heed)
-    else:
-        from rlexp.training.teams.averaged import AveragedTeam  # It imports torch.
+def _launched_member(config: Config, launch: Launch, version: int) -> Iterator[Team]:
+    from rlexp.training.teams.gloo import GlooLink  # It imports torch.
 
-        team = AveragedTeam(config, place, version, meet)
-        with team.connected():
-            yield team
+    with closing(GlooLink(launch)) as link:
+        yield AveragedTeam(config, launch, version, link)
 
 
 class _NoRecord:
@@ -149,15 +126,17 @@ def _follow(
     version: int,
     memory: SharedArrays,
 ) -> None:
-    def meet() -> str:
+    def meet() -> None:
         channel.ring()
         channel.receive()
-        return _url(memory)
 
-    with _member(config, rank, version, memory, meet) as team:
-        _take_part(config, spaces, team, own.started)
-    channel.ring()
-    channel.receive()  # Envs are closed only once the clock has stopped.
+    place = rank, config.num_workers or 1
+    if config.algo.topology == "hogwild":
+        team: Team = HogwildTeam(config, place, version, memory, meet)
+    else:
+        team = AveragedTeam(config, place, version, FollowersLink(memory, rank, channel))
+    _take_part(config, spaces, team, own.started)
+    meet()  # Envs are closed only once the clock has stopped.
 
 
 def join_launch(config: Config, launch: Launch) -> None:
@@ -170,6 +149,6 @@ def join_launch(config: Config, launch: Launch) -> None:
         spaces = probe_spaces(maker, supervisor.activity)
         with (
             open_batch(config.env, spaces, copies, supervisor.activity, maker) as started,
-            _member(config, launch.rank, 0, None, launch.url) as team,
+            _launched_member(config, launch, 0) as team,
         ):
             _take_part(config, spaces, team, started)

@@ -9,16 +9,11 @@ from rlexp.collect.rollout import Rollout, totals_size
 from rlexp.config.plan import BatchPlan, plan_batch
 from rlexp.config.schema import Config
 from rlexp.engines.network import Network
-from rlexp.errors import RunFailure
 from rlexp.learn.normalizer import Normalizer
 from rlexp.training.checkpoint import COLLECTORS
 from rlexp.training.tally import blank_tally, count_rollout
 
 Restore = Callable[[State, State], None]  # Takes the learner's state, if any, and the collector's.
-
-
-class LostMember(RunFailure):
-    """The symptom of another member's failure."""
 
 
 class Team:
