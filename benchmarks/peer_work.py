@@ -78,6 +78,7 @@ ON_GPU = {"device": "cuda", "steps": 40960}
 
 TWIN, PLAIN = ("env.compiled=true",), ("env.compiled=false",)
 TORCH, BASELINES = ("engine=torch env.compiled=false",), ("sb3", "sbx")
+PARALLEL = "backend=async", "backend=runners", "algo=dppo"
 SECTIONS = {
     "compiled": [Contest(job, ("rejax",), TWIN) for job in design_shapes(CARTPOLE, HALF_MILLION)],
     "shapes": [Contest(job, ("rejax",), TWIN) for job in OTHER_SHAPES],
@@ -99,7 +100,7 @@ SECTIONS = {
         Contest(
             CHEETAH,
             (*BASELINES, "rltools", "sample_factory"),
-            ("backend=sync", "backend=async num_workers=2", "backend=runners num_workers=2"),
+            ("backend=sync", *(f"{scheme} num_workers=2" for scheme in PARALLEL)),
             cores=2,
         )
     ],

@@ -32,6 +32,10 @@ JAX = {
 # RLtools links what it builds against libpython.
 LIBPYTHON = {"LD_LIBRARY_PATH": f"{sys.base_prefix}/lib"}
 # The environment to run in, if not this one; the script and its arguments; environment variables.
+BARE = {  # These do not learn, so they are limits and not rivals.
+    "bare env": (None, "bare_env.py", {}),
+    "bare env, no timers": (None, "bare_env.py no_timers", {}),
+}
 PEERS = {
     "rejax": ("rejax", "rejax_ppo.py", JAX),
     "sb3": ("sb3", "baselines.py sb3", {}),
@@ -39,9 +43,7 @@ PEERS = {
     "sbx": ("sbx", "baselines.py sbx", JAX),
     "rltools": ("rltools", "rltools_ppo.py", LIBPYTHON),
     "sample_factory": ("sample_factory", "sample_factory_ppo.py", {}),
-    "bare env": (None, "bare_env.py", {}),
-    "bare env, no timers": (None, "bare_env.py no_timers", {}),
-}
+} | BARE
 # Sample Factory needs NumPy 1, which has no build for newer versions of Python.
 PYTHONS = {"sample_factory": "python3.11"}
 HEADER = "work", "rlexp", "k steps/s", "peer", "k steps/s", "ratio", "returns", "others"
@@ -115,7 +117,7 @@ def take_turns(contest, repeats):
 def rows(contest, results):
     speeds = {side: [run.speed / 1e3 for run in runs] for side, runs in results.items()}
     typical = {side: median(each) for side, each in speeds.items()}
-    best = max((peer for peer in contest.peers if PEERS[peer][0]), key=typical.get)
+    best = max((peer for peer in contest.peers if peer not in BARE), key=typical.get)
     others = "; ".join(f"{peer} {typical[peer]:.3g}" for peer in contest.peers if peer != best)
     for ours in contest.ours:
         scores = ([run.score for run in results[side]] for side in (ours, best))

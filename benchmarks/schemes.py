@@ -57,7 +57,7 @@ def algorithms(repeats):
         execute([*RLEXP, "train", "env=cartpole", "wandb.mode=disabled", f"output_dir={folder}/a"])
         execute([*RLEXP, "eval", f"{folder}/a", "--episodes", "20", "--demos", f"{folder}/a.npz"])
         gail = f"algo=gail algo.expert={folder}/a.npz total_steps=102400"
-        others = {"algo=dppo total_steps=102400": 2, gail: 1}
+        others = {"algo=dppo": 2, gail: 1}
         compare(PPO, dict.fromkeys(ppo, 1) | others, repeats)
         compare(f"{PPO} {LARGE} algo.minibatch_size=2048", {ppo[0]: 1} | others, repeats)
     compare(A2C, a2c, repeats)

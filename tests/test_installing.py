@@ -25,6 +25,7 @@ def as_git_url():
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
+@pytest.mark.thorough("git")
 def test_an_install_holds_every_file_and_works_outside_the_checkout(package, monkeypatch):
     for name in SOURCES:
         shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))

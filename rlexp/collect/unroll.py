@@ -1,7 +1,8 @@
 """The act-and-step loop, used by every backend and by evaluation."""
 
+from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -52,6 +53,15 @@ def _carry(live: Array, terminated: Array, truncated: Array, kept: Array, final:
             kept[n, j] = live[n, j]
 
 
+def _unroll_in_python(actor: Actor, rollout: Rollout, obs: Array) -> partial[tuple[float, float]]:
+    """It acts once and forgets it, so that the kernels it calls are ready before a clock starts."""
+    act, everyone = settled(actor.act), np.ones(len(obs), bool)
+    rollout.obs[0] = obs
+    act(rollout.obs[0], 0, rollout.action[0], rollout.log_prob[0])
+    _carry(actor.memory, everyone, ~everyone, *rollout.memory[:2])
+    return partial(interpreted(unroll), cast(Actor, SimpleNamespace(act=act, memory=actor.memory)))
+
+
 class Stream:
     """One rollout after another from the same copies. Each overwrites the one before."""
 
@@ -68,21 +78,16 @@ class Stream:
         key, count = derive(copies.key, "actions"), len(copies.numbers)
         self.rollout = rollout = Rollout(**allocate(rollout_fields(config, spaces, steps, count)))
         self.act_seconds = self.env_seconds = 0.0  # Of the latest rollout.
-        self._actor: Any = make_actor(config, spaces, policy, key, copies.numbers, deterministic)
-        self._started, self._gamma = started, config.algo.gamma
+        actor = make_actor(config, spaces, policy, key, copies.numbers, deterministic)
+        self._started, self._gamma, self._memory = started, config.algo.gamma, actor.memory
         self._running = np.zeros((count, CARRIED))
-        compiled = is_compiled(policy.network, started.envs)
-        self._unroll = settled(unroll) if compiled else interpreted(unroll)
-        if not compiled:
-            self._actor = SimpleNamespace(act=settled(self._actor.act), memory=self._actor.memory)
+        if is_compiled(policy.network, started.envs):
+            self._unroll = partial(settled(unroll), actor)
+        else:
+            self._unroll = _unroll_in_python(actor, rollout, started.obs)
         self._follow_episodes = settled(follow_episodes)
         self._begin(started.obs, first_step=0)
-        # Have every kernel ready before a clock starts.
-        self._advance(0)
-        if not compiled:
-            self._actor.act(rollout.obs[0], 0, rollout.action[0], rollout.log_prob[0])
-            everyone = np.ones(count, bool)
-            _carry(self._actor.memory, everyone, ~everyone, *rollout.memory[:2])
+        self._advance(0)  # Has its kernels ready before a clock starts.
 
     def collect(self, version: int) -> Rollout:
         self._advance(len(self.rollout.reward))
@@ -98,13 +103,13 @@ class Stream:
         if snapshot:
             self._started.envs.restore(within("envs", snapshot))
             load_into(self._carried(), snapshot)
-            self.rollout.memory[-1] = self._actor.memory
+            self.rollout.memory[-1] = self._memory
             self.steps_taken = snapshot["steps_taken"].item()
         else:
             self._begin(self._started.restart(version), first_step=version << 24)
 
     def _carried(self) -> State:
-        return {"obs": self.rollout.obs[-1], "memory": self._actor.memory, "running": self._running}
+        return {"obs": self.rollout.obs[-1], "memory": self._memory, "running": self._running}
 
     def _begin(self, obs: Array, first_step: int) -> None:
         self.rollout.obs[-1] = obs
@@ -117,7 +122,7 @@ class Stream:
         if rollout.memory.size:
             rollout.memory[0] = rollout.memory[-1]
         self.act_seconds, self.env_seconds = self._unroll(
-            self._actor, self._started.envs, rollout, self.steps_taken, steps
+            self._started.envs, rollout, self.steps_taken, steps
         )
         self._follow_episodes(rollout, steps, self._gamma, self._running)
         self.steps_taken += steps

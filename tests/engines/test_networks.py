@@ -100,9 +100,14 @@ def test_every_tensor_of_a_gradient_is_on_the_device(env, monkeypatch):
     engine = torch_network.TorchNetwork(
         with_values(run.config, {"device": "meta"}), run.spaces, normalizer
     )
-    outputs, slopes, measured = engine._slopes(batch, np.arange(0, 8, 2), run.learner._coefficients)
+    fetched = []
+    monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor, force: fetched.append(tensor) or 0)
+    measures = blank_tally()
+    outputs, slopes = engine._slopes_in_torch(
+        batch, np.arange(0, 8, 2), run.learner._coefficients, measures
+    )
     engine.backward(outputs, slopes)
-    assert {tensor.device.type for tensor in (*outputs, *slopes, measured)} == {"meta"}
+    assert {tensor.device.type for tensor in (*outputs, *slopes, *fetched)} == {"meta"}
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

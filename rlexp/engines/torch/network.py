@@ -78,14 +78,10 @@ class TorchNetwork(FlatModule):
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> None:
+        find_slopes = self._slopes_by_kernel if self._loss else self._slopes_in_torch
         for number, piece in enumerate(self._pieces(batch.inputs, rows)):
-            some = rows[piece]
             with torch.enable_grad():
-                if self._loss:
-                    outputs, slopes = self._slopes_by_kernel(batch, some, coefficients, measures)
-                else:
-                    outputs, slopes, measured = self._slopes(batch, some, coefficients)
-                    measures[: len(measured)] += measured.numpy(force=True)
+                outputs, slopes = find_slopes(batch, rows[piece], coefficients, measures)
             self.backward(outputs, slopes, add=number > 0)
         self.gradient /= len(rows)
 
@@ -130,7 +126,7 @@ class TorchNetwork(FlatModule):
     def _slopes_by_kernel(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> tuple[list[Tensor], list[Tensor]]:
-        """As `_slopes`, but adds to the measures itself."""
+        """Outputs of the module, and the summed loss's slopes in them. Adds to the measures."""
         assert self._loss
         policy, value = self.forward(batch.inputs, rows, POLICY + VALUE)
         outputs = torch.cat([value[:, None], policy], dim=1)
@@ -139,10 +135,9 @@ class TorchNetwork(FlatModule):
         self._loss.find_slopes(batch, rows, coefficients, 1.0, *arrays, measures)
         return [outputs], [slopes]
 
-    def _slopes(
-        self, batch: Batch, rows: Array, coefficients: Coefficients
-    ) -> tuple[list[Tensor], list[Tensor], Tensor]:
-        """Outputs of the module, the summed loss's slopes in them, and the summed measures."""
+    def _slopes_in_torch(
+        self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
+    ) -> tuple[list[Tensor], list[Tensor]]:
         action, _, old_log_prob, *fixed = (
             self.on_device(field.take(rows, axis=0)) for field in batch[1:]
         )
@@ -162,4 +157,5 @@ class TorchNetwork(FlatModule):
             outputs.append(entropy)
             output_slopes.append(torch.full_like(entropy, slopes.entropy))
         with torch.no_grad():
-            return outputs, output_slopes, torch.stack(measured).sum(dim=1)
+            measures[: len(measured)] += torch.stack(measured).sum(dim=1).numpy(force=True)
+        return outputs, output_slopes
