@@ -75,3 +75,13 @@ def test_a_task_that_needs_memory_is_solved():
 def test_auto_takes_the_gpu_for_images_and_learns_as_when_told_to():
     told, chose = (train(*SIDE, f"device={name}", *shape(4, 8, 2)) for name in ("cuda", "auto"))
     assert chose.summary["weights_sha256"] == told.summary["weights_sha256"]
+
+
+@pytest.mark.parametrize("model", ["mlp", "masks", "cnn", "resnet", "acktr"])
+def test_graphs_change_nothing(model, monkeypatch):
+    settings = *MODELS[model], "device=cuda", "diagnostics.every=2", *shape(3, 15, updates=6)
+    if model != "acktr":  # A changing coefficient, and minibatches of two sizes.
+        settings = *settings, "algo.objective=kl_penalty", "algo.num_minibatches=2"
+    replayed = train(*settings)
+    monkeypatch.setattr("rlexp.engines.torch.network.Graphs", lambda: None)
+    assert train(*settings).summary["weights_sha256"] == replayed.summary["weights_sha256"]

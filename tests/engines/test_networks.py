@@ -100,14 +100,11 @@ def test_every_tensor_of_a_gradient_is_on_the_device(env, monkeypatch):
     engine = torch_network.TorchNetwork(
         with_values(run.config, {"device": "meta"}), run.spaces, normalizer
     )
-    fetched = []
-    monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor, force: fetched.append(tensor) or 0)
-    measures = blank_tally()
-    outputs, slopes = engine._slopes_in_torch(
-        batch, np.arange(0, 8, 2), run.learner._coefficients, measures
-    )
-    engine.backward(outputs, slopes)
-    assert {tensor.device.type for tensor in (*outputs, *slopes, *fetched)} == {"meta"}
+    rows = np.arange(0, 8, 2)
+    fields = (engine.on_device(each[rows]) for each in (batch.inputs.obs, batch.action, *batch[3:]))
+    recall = engine._recall(batch.inputs, rows)
+    measured = engine._backpropagate_in_torch(run.learner._coefficients, 0.25, recall, *fields)
+    assert measured.device.type == "meta"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

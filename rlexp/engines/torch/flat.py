@@ -23,11 +23,11 @@ class FlatModule:
         trained = [name for name, each in self._parameters.items() if each.requires_grad]
         self._trained = [self._parameters[name] for name in trained]
         size = sum(padded(parameter.numel()) for parameter in self._parameters.values())
-        self.gradient = zeros(size)
+        self.gradient = self._host_array(size)
         self._gradient = self.on_device(self.gradient)
         self._gradients: Any = list(map(self.named(self._gradient).get, trained))
         first = [parameter.detach() for parameter in self._parameters.values()]
-        self.over(zeros(size))
+        self.over(self._host_array(size))
         torch._foreach_copy_(list(self.named(self._weights).values()), first)
         self._download(self._weights, self.weights)
 
@@ -53,14 +53,16 @@ class FlatModule:
         if self._is_copy:
             self._weights.copy_(torch.from_numpy(self.weights))
 
-    def backward(
-        self, outputs: list[Tensor], slopes: list[Tensor] | None = None, add: bool = False
-    ) -> None:
-        """Set `gradient`, or add to it."""
+    def backward(self, outputs: list[Tensor], slopes: list[Tensor] | None = None) -> None:
+        """Set the gradient on the module's device."""
         gradients = torch.autograd.grad(outputs, self._trained, slopes, materialize_grads=True)
-        (torch._foreach_add_ if add else torch._foreach_copy_)(self._gradients, gradients)
-        self._download(self._gradient, self.gradient)
+        torch._foreach_copy_(self._gradients, gradients)
+
+    def _host_array(self, size: int) -> Array:
+        """A GPU reads and writes pinned memory several times faster."""
+        is_cuda = self.device.type == "cuda"
+        return torch.zeros(size, pin_memory=True).numpy() if is_cuda else zeros(size)
 
     def _download(self, tensor: Tensor, array: Array) -> None:
         if self._is_copy:
-            array[...] = tensor.numpy(force=True)
+            torch.from_numpy(array).copy_(tensor)

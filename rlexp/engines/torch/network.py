@@ -1,6 +1,7 @@
 """A torch module behind the engine interface."""
 
 from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from rlexp.engines.network import POLICY, VALUE
 from rlexp.engines.torch.actor_critic import ActorCritic, Seen
 from rlexp.engines.torch.distribution import Distribution
 from rlexp.engines.torch.flat import FlatModule
+from rlexp.engines.torch.graphs import Graphs, Pass
 from rlexp.engines.torch.images import Images
 from rlexp.engines.torch.own_module import OwnModule
 from rlexp.engines.torch.own_objective import OwnObjective
@@ -36,6 +38,9 @@ class TorchNetwork(FlatModule):
     def __init__(self, config: Config, spaces: Spaces, normalizer: Normalizer) -> None:
         with global_generators(derive(config.seed, "module")):
             module = (OwnModule if config.network.module else ActorCritic)(config.network, spaces)
+        # The user's code may branch on its data, and sequences differ in shape each time.
+        varies = config.network.module or config.algo.has_own_objective
+        self._replays = config.device == "cuda" and not (varies or config.network.is_recurrent)
         super().__init__(module, config.device)
         self.distribution = Distribution(spaces)
         self._spaces, self._normalizer = spaces, normalizer
@@ -50,6 +55,10 @@ class TorchNetwork(FlatModule):
         # Weights change only in learning, so a device's copy lasts from one `respond` to the next.
         self._responded_last = False
 
+    def over(self, weights: Array) -> Self:
+        self._graphs = Graphs() if self._replays else None  # A graph holds the weights' address.
+        return super().over(weights)
+
     def initialize(self, config: Config, spaces: Spaces) -> None:
         views = self.named(self.weights)
         for name, first in self.module.initial_weights(derive(config.seed, "weights")).items():
@@ -61,7 +70,7 @@ class TorchNetwork(FlatModule):
             self._responded_last = True
         with torch.inference_mode():
             recall = Recall(self.on_device(memory)) if self._recurrent else None
-            policy, _ = self._forward(obs.copy(), recall, POLICY)
+            policy = self._run(self._policy, (recall,), self._normalized(obs.copy()))
             outputs[:, 1:] = policy.numpy(force=True)
             if recall:
                 memory[...] = recall.memory.numpy(force=True)
@@ -78,21 +87,35 @@ class TorchNetwork(FlatModule):
     def differentiate(
         self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
     ) -> None:
-        find_slopes = self._slopes_by_kernel if self._loss else self._slopes_in_torch
-        for number, piece in enumerate(self._pieces(batch.inputs, rows)):
-            with torch.enable_grad():
-                outputs, slopes = find_slopes(batch, rows[piece], coefficients, measures)
-            self.backward(outputs, slopes, add=number > 0)
-        self.gradient /= len(rows)
+        total = None
+        for piece in self._pieces(batch.inputs, rows):
+            self._backpropagate(batch, rows[piece], coefficients, 1 / len(rows), measures)
+            if len(rows[piece]) < len(rows):
+                total = self._gradient.clone() if total is None else total.add_(self._gradient)
+        if total is not None:
+            self._gradient.copy_(total)
+        self._download(self._gradient, self.gradient)
 
     def forward(self, inputs: Inputs, rows: Array, wanted: int) -> tuple[Tensor, Tensor]:
         """The policy and value, or None for one that is not wanted. Rows are in order of place."""
-        recall = None
-        if self._recurrent:
-            firsts, step, sequence = find_sequences(inputs.place[rows])
-            grid = self.on_device(step), self.on_device(sequence)
-            recall = Recall(self.on_device(inputs.memory[rows[firsts]]), grid, int(step.max()) + 1)
-        return self._forward(inputs.obs.take(rows, axis=0), recall, wanted)
+        obs = self.on_device(self._normalized(inputs.obs.take(rows, axis=0)))
+        return self._forward(obs, self._recall(inputs, rows), wanted)
+
+    def _run(self, function: Pass, constants: tuple[Any, ...], *arrays: Array) -> Tensor:
+        if self._graphs:
+            return self._graphs.run(function, constants, arrays)
+        return function(*constants, *map(self.on_device, arrays))
+
+    def _normalized(self, obs: Array) -> Array:
+        self._normalizer.normalize(obs, obs)
+        return obs
+
+    def _recall(self, inputs: Inputs, rows: Array) -> Recall | None:
+        if not self._recurrent:
+            return None
+        firsts, step, sequence = find_sequences(inputs.place[rows])
+        grid = self.on_device(step), self.on_device(sequence)
+        return Recall(self.on_device(inputs.memory[rows[firsts]]), grid, int(step.max()) + 1)
 
     def _pieces(self, inputs: Inputs, rows: Array) -> Iterator[Array | slice]:
         """Positions in `rows`. No piece cuts a sequence."""
@@ -106,11 +129,11 @@ class TorchNetwork(FlatModule):
         firsts, _, sequence = find_sequences(inputs.place[rows[order]])
         yield from np.split(order, np.unique(firsts[sequence[starts]])[1:])
 
-    def _forward(self, obs: Array, recall: Recall | None, wanted: int) -> tuple[Tensor, Tensor]:
-        """`obs` is overwritten."""
-        spaces = self._spaces
-        self._normalizer.normalize(obs, obs)
-        rows, images = self.on_device(obs), []
+    def _policy(self, recall: Recall | None, rows: Tensor) -> Tensor:
+        return self._forward(rows, recall, POLICY)[0]
+
+    def _forward(self, rows: Tensor, recall: Recall | None, wanted: int) -> tuple[Tensor, Tensor]:
+        spaces, images = self._spaces, []
         for _, space, role, columns in spaces.images:
             image = rows[:, columns]
             if role == BYTE_IMAGE:
@@ -123,25 +146,36 @@ class TorchNetwork(FlatModule):
             policy = torch.cat([logits, policy[:, spaces.logits :]], dim=1)
         return policy, value  # type: ignore[return-value]
 
-    def _slopes_by_kernel(
-        self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        """Outputs of the module, and the summed loss's slopes in them. Adds to the measures."""
-        assert self._loss
-        policy, value = self.forward(batch.inputs, rows, POLICY + VALUE)
-        outputs = torch.cat([value[:, None], policy], dim=1)
-        slopes = torch.empty_like(outputs)
-        arrays = outputs.numpy(force=True), slopes.numpy()
-        self._loss.find_slopes(batch, rows, coefficients, 1.0, *arrays, measures)
-        return [outputs], [slopes]
+    @torch.enable_grad()
+    def _backpropagate(
+        self, batch: Batch, rows: Array, coefficients: Coefficients, share: float, measures: Array
+    ) -> None:
+        """Set the gradient to that of these rows' summed loss, times `share`."""
+        if self._loss:
+            policy, value = self.forward(batch.inputs, rows, POLICY + VALUE)
+            outputs = torch.cat([value[:, None], policy], dim=1)
+            slopes = torch.empty_like(outputs)
+            arrays = outputs.numpy(force=True), slopes.numpy()
+            self._loss.find_slopes(batch, rows, coefficients, share, *arrays, measures)
+            self.backward([outputs], [slopes])
+            return
+        obs = self._normalized(batch.inputs.obs.take(rows, axis=0))
+        fields = (field.take(rows, axis=0) for field in (batch.action, *batch[3:]))
+        constants = coefficients, share, self._recall(batch.inputs, rows)
+        measured = self._run(self._backpropagate_in_torch, constants, obs, *fields)
+        measures[: len(measured)] += measured.numpy(force=True)
 
-    def _slopes_in_torch(
-        self, batch: Batch, rows: Array, coefficients: Coefficients, measures: Array
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        action, _, old_log_prob, *fixed = (
-            self.on_device(field.take(rows, axis=0)) for field in batch[1:]
-        )
-        policy, value = self.forward(batch.inputs, rows, POLICY + VALUE)
+    def _backpropagate_in_torch(
+        self,
+        coefficients: Coefficients,
+        share: float,
+        recall: Recall | None,
+        obs: Tensor,
+        *fields: Tensor,
+    ) -> Tensor:
+        """Returns the summed measures."""
+        action, old_log_prob, *fixed = fields
+        policy, value = self._forward(obs, recall, POLICY + VALUE)
         log_prob, entropy = self.distribution.score(policy, action)
         with torch.set_grad_enabled(self._own_objective is not None):
             log_ratio = log_prob - old_log_prob
@@ -156,6 +190,7 @@ class TorchNetwork(FlatModule):
         if slopes.entropy:
             outputs.append(entropy)
             output_slopes.append(torch.full_like(entropy, slopes.entropy))
+        self.backward(outputs, output_slopes)
         with torch.no_grad():
-            measures[: len(measured)] += torch.stack(measured).sum(dim=1).numpy(force=True)
-        return outputs, output_slopes
+            self._gradient.mul_(share)
+            return torch.stack(measured).sum(dim=1)
