@@ -115,8 +115,11 @@ def watching(repeats):
     rows = []
     extras = "eval.points=10", "checkpoint_every_s=0.2", "wandb.mode=offline"
     for run in ("env=cartpole total_steps=512000", "env=hopper num_envs=64 total_steps=10240"):
-        for extra in ("seed=0", *extras):
-            runs = [run_rlexp(f"{run} eval.points=0 {extra}") for _ in range(repeats)]
+        results = {extra: [] for extra in ("seed=0", *extras)}
+        for _ in range(repeats):  # In turns, so that a change in the machine reaches them all.
+            for extra, runs in results.items():
+                runs.append(run_rlexp(f"{run} eval.points=0 {extra}"))
+        for extra, runs in results.items():
             seconds = ([each[key] for each in runs] for key in ("train_seconds", "wall_s"))
             rows.append([f"`{run}`", f"`{extra}`", *(spread(each, ".2f") for each in seconds)])
     return table(["run", "with", "training, s", "whole process, s"], rows)

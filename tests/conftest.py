@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -8,6 +9,9 @@ from rlexp import compiled
 
 settings.register_profile("quick", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("quick")
+
+# A script's background job ignores SIGINT, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
