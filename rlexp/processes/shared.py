@@ -34,7 +34,7 @@ class SharedArrays:
             fd = _nameless_file()
             os.ftruncate(fd, size)
         self.fd = fd
-        self.arrays = carve(mmap.mmap(fd, size), fields) if fields else {}
+        self.arrays = carve(mmap.mmap(fd, size), fields)
         weakref.finalize(self, os.close, fd)
 
     def __reduce__(self) -> tuple[Any, ...]:
