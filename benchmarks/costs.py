@@ -14,7 +14,7 @@ from statistics import median
 import gymnasium
 import numpy as np
 import psutil
-from harness import RLEXP, cpu_model, execute, run_rlexp, spread, table
+from harness import RLEXP, cpu_model, execute, run_rlexp, spread, table, take_turns
 
 import rlexp
 from rlexp.arrays import allocate
@@ -115,13 +115,12 @@ def watching(repeats):
     rows = []
     extras = "eval.points=10", "checkpoint_every_s=0.2", "wandb.mode=offline"
     for run in ("env=cartpole total_steps=512000", "env=hopper num_envs=64 total_steps=10240"):
-        results = {extra: [] for extra in ("seed=0", *extras)}
-        for _ in range(repeats):  # In turns, so that a change in the machine reaches them all.
-            for extra, runs in results.items():
-                runs.append(run_rlexp(f"{run} eval.points=0 {extra}"))
-        for extra, runs in results.items():
+        sides = {f"{run} eval.points=0 {extra}": extra for extra in ("seed=0", *extras)}
+        for side, runs in take_turns(lambda side, _: run_rlexp(side), sides, repeats).items():
             seconds = ([each[key] for each in runs] for key in ("train_seconds", "wall_s"))
-            rows.append([f"`{run}`", f"`{extra}`", *(spread(each, ".2f") for each in seconds)])
+            rows.append(
+                [f"`{run}`", f"`{sides[side]}`", *(spread(each, ".2f") for each in seconds)]
+            )
     return table(["run", "with", "training, s", "whole process, s"], rows)
 
 

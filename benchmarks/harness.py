@@ -55,6 +55,15 @@ def run_rlexp(overrides, command="train", **env):
         return summary | json.loads(metrics.read_text().splitlines()[-1]) | process._asdict()
 
 
+def take_turns(run, sides, repeats):
+    """Each side's results of `run(side, turn)`. A change in the machine's speed reaches all."""
+    results = {side: [] for side in sides}
+    for turn in range(repeats):
+        for side, runs in results.items():
+            runs.append(run(side, turn))
+    return results
+
+
 def spread(values, spec=",.0f"):
     return f"{median(values):{spec}} ({min(values):{spec}}–{max(values):{spec}})"
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from harness import cpu_model, execute, progress, row, run_rlexp, spread, table
+from harness import cpu_model, execute, progress, row, run_rlexp, spread, table, take_turns
 from peer_work import SECTIONS
 
 HERE = Path(__file__).resolve().parent
@@ -101,17 +101,17 @@ def run_side(contest, side, seed):
     return Result(job.steps * job.seeds / wall_s if contest.whole_process else speed, score)
 
 
-def take_turns(contest, repeats):
-    """Alternate the sides, so that a change in the machine's speed reaches them all."""
-    results = {side: [] for side in (*contest.ours, *contest.peers)}
+def run_contest(contest, repeats):
+    def run(side, seed):
+        result = run_side(contest, side, seed)
+        progress(f"  {contest.job}, seed {seed}, {side}: {result.speed:,.0f} steps/s")
+        return result
+
+    sides = *contest.ours, *contest.peers
     if contest.whole_process:
-        for side in results:
+        for side in sides:
             run_side(contest, side, seed=0)  # Fills its compile cache.
-    for seed in range(repeats):
-        for side, runs in results.items():
-            runs.append(run_side(contest, side, seed))
-            progress(f"  {contest.job}, seed {seed}, {side}: {runs[-1].speed:,.0f} steps/s")
-    return results
+    return take_turns(run, sides, repeats)
 
 
 def rows(contest, results):
@@ -151,7 +151,7 @@ def main():
             for home in filter(None, (PEERS[peer][0] for peer in contest.peers)):
                 install(home)
             os.sched_setaffinity(0, cores[-contest.cores :])  # Children inherit it.
-            for cells in rows(contest, take_turns(contest, args.repeats)):
+            for cells in rows(contest, run_contest(contest, args.repeats)):
                 print(row(cells), flush=True)
 
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from statistics import median
 
-from harness import RLEXP, cpu_model, execute, progress, run_rlexp, spread, table
+from harness import RLEXP, cpu_model, execute, progress, run_rlexp, spread, table, take_turns
 
 PPO = "algo=ppo env=cartpole num_envs=4 steps_per_update=128 algo.epochs=4 total_steps=409600"
 A2C = "env=cartpole num_envs=16 steps_per_update=20 total_steps=1024000"
@@ -24,17 +24,13 @@ ADVISED = {
 }
 
 
-def take_turns(rows, repeats):
-    results = {row: [] for row in rows}
-    for seed in range(repeats):
-        for row, runs in results.items():
-            progress(f"  seed {seed}: {row}")
-            runs.append(run_rlexp(f"eval.points=0 {row} seed={seed}"))
-    return results
+def run_row(row, seed):
+    progress(f"  seed {seed}: {row}")
+    return run_rlexp(f"eval.points=0 {row} seed={seed}")
 
 
 def speeds(common, variants, repeats):
-    results = take_turns([f"{common} {variant}" for variant in variants], repeats)
+    results = take_turns(run_row, [f"{common} {variant}" for variant in variants], repeats)
     return [[each["steps_per_second"] for each in runs] for runs in results.values()]
 
 
@@ -77,7 +73,7 @@ def uneven(repeats):
 
 def realtime(repeats):
     variants = ["backend=sync", "backend=runners backend.lag=1", "backend=runners backend.lag=free"]
-    results = take_turns([f"{BUSY} {variant}" for variant in variants], repeats)
+    results = take_turns(run_row, [f"{BUSY} {variant}" for variant in variants], repeats)
     rows = [
         [
             f"`{variant}`",
